@@ -1,0 +1,1 @@
+"""Normalisation and splitting: str in, str out."""
