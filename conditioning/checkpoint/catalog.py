@@ -1,0 +1,51 @@
+"""The released models that load by name: the records of `weights/`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from conditioning.records import read_records
+
+
+@dataclass(frozen=True)
+class Files:
+    """Files of one repository. The first is the main one."""
+
+    repo: str
+    revision: str | None
+    names: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    weights: Files
+    tokenizer: Files
+    rules: str
+    licence: str
+    limit: int | None = None
+    aliases: Sequence[str] = ()
+
+
+def _model(name: str, record: dict[str, Any]) -> Model:
+    weights = Files(record.pop("repo"), record.pop("revision", None), record.pop("files"))
+    own = {"repo": weights.repo, "revision": weights.revision} | record.pop("tokenizer")
+    return Model(name, weights, Files(own["repo"], own["revision"], own["files"]), **record)
+
+
+@cache
+def catalog() -> dict[str, Model]:
+    """Every model, under its name and under each alias."""
+    models = [
+        _model(name, file["defaults"] | record)
+        for file in read_records("weights")
+        for name, record in file["models"].items()
+    ]
+    return {name: model for model in models for name in (*model.aliases, model.name)}
+
+
+def pinned_tokenizer_revision(repo: str) -> str | None:
+    """The revision of a tokenizer's repository that the released models use."""
+    known = (model.tokenizer for model in catalog().values())
+    return next((files.revision for files in known if files.repo == repo), None)

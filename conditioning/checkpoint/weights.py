@@ -1,0 +1,57 @@
+"""Which file of a place holds the weights, and the kinds that are refused."""
+
+from conditioning.checkpoint.place import Place
+from conditioning.checkpoint.sources import Location
+from conditioning.checkpoint.tensors import INDEX_SUFFIX
+from conditioning.errors import FormatError
+
+_USUAL = ("model.safetensors", f"model{INDEX_SUFFIX}", "model.onnx", "onnx/model.onnx")
+_PATTERNS = (f"*{INDEX_SUFFIX}", "*.safetensors", "*.onnx", "onnx/*.onnx")
+_PICKLES = (".bin", ".pt", ".pth", ".ckpt", ".pkl")
+_LORA = "is a LoRA adapter, which is not supported; merge it into its base model and load that"
+
+
+def find_weights(location: Location) -> str:
+    """The name of a `.safetensors` file, of its index, or of an `.onnx` file."""
+    name = location.name or weights_in(location.place) or _explain_absence(location.place)
+    label = f"{location.place}/{name}"
+    if name.startswith("adapter_"):
+        raise FormatError(f"{label} {_LORA}")
+    if name.endswith(_PICKLES):
+        raise FormatError(
+            f"{label} is a pickle file, which can run code when it loads; convert it to safetensors"
+        )
+    if not name.endswith((".safetensors", INDEX_SUFFIX, ".onnx")):
+        raise FormatError(
+            f"{label} is not supported: weights are .safetensors or .onnx files "
+            "(a tokenizer alone loads with load_tokenizer)"
+        )
+    return name
+
+
+def weights_in(place: Place) -> str | None:
+    for name in _USUAL:
+        if place.has(name):
+            return name
+    if place.has("adapter_config.json"):
+        raise FormatError(f"{place} {_LORA}")
+    for pattern in _PATTERNS:
+        names = place.matching(pattern)
+        if len(names) > 1:
+            raise FormatError(f"{place} holds several models ({', '.join(names)}); name one file")
+        if names:
+            return names[0]
+    return None
+
+
+def _explain_absence(place: Place) -> str:
+    """The name of a file that is worth refusing by name, or an error."""
+    names = place.names()
+    for name in names:
+        if name.endswith((*_PICKLES, ".gguf", ".h5", ".msgpack")) and "/" not in name:
+            return name
+    if nested := [name for name in names if name.endswith(".safetensors")]:
+        quantised = any(mark in name for name in nested for mark in ("int8", "int4", "float8"))
+        advice = "quantised files are not supported" if quantised else "name one file"
+        raise FormatError(f"{place} has weights only in folders, such as {nested[0]}; {advice}")
+    raise place.missing(".safetensors or .onnx file")
