@@ -1,0 +1,1 @@
+"""Text to ids: the Tokenizer, an adapter per engine, and padding."""

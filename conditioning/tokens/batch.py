@@ -1,0 +1,94 @@
+"""Encoding normalised texts so that no character is lost: one, or a batch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from conditioning.errors import TextError
+from conditioning.results import Tokens
+from conditioning.tokens.engine import Engine, Ragged
+from conditioning.tokens.padding import Frame
+
+KERNEL_BATCH = 1000
+# An engine's own results are many times the size of the ids, so few are held at once.
+_ENGINE_BATCH = 8192
+
+
+@dataclass(frozen=True)
+class BodyEncoder:
+    engine: Engine
+    allow_unknown: bool
+
+    def encode(self, text: str, row: int = 0) -> list[int]:
+        engine = self.engine
+        ids = engine.encode(text)
+        if not self.allow_unknown and (engine.drops_characters or engine.unk_id in ids):
+            self.refuse_unknown(text, row)
+        return ids
+
+    def refuse_unknown(self, text: str, row: int) -> None:
+        """Raise if `text` has something that the vocabulary lacks."""
+        engine = self.engine
+        if engine.drops_characters:
+            unknown = engine.dropped(text)
+        elif engine.unk_id in engine.encode(text):
+            # WordPiece also gives up on a very long word whose characters it knows.
+            unknown = self._unknown(list(text)) or self._unknown(text.split()) or [text]
+        else:
+            return
+        if unknown:
+            shown = ", ".join(repr(part[:30]) for part in unknown[:20])
+            more = f" and {len(unknown) - 20} more" if len(unknown) > 20 else ""
+            raise TextError(
+                row,
+                f"has characters that the tokenizer does not know: {shown}{more}; "
+                "rewrite them, or load with allow_unknown=True to go on without them",
+            )
+
+    def _unknown(self, parts: list[str]) -> list[str]:
+        return [p for p in dict.fromkeys(parts) if self.engine.unk_id in self.engine.encode(p)]
+
+    def encode_padded(
+        self, texts: list[str], frame: Frame, max_len: int | None, truncate: bool
+    ) -> Tokens:
+        kernel = self.engine.kernel if len(texts) >= KERNEL_BATCH else None
+        if kernel is None:
+            return frame.pad_bodies(self._on_engine(texts, range(len(texts))), max_len, truncate)
+        job = kernel.start(texts)
+        width = max_len or self._likely_width(texts, job.longest(), frame)
+        while True:
+            ids = frame.blank(len(texts), width)
+            room = max(min(width, frame.limit or width) - frame.overhead, 0)
+            bodies = job.write(ids, len(frame.prefix), room)
+            left = np.flatnonzero(bodies < 0)
+            rest = self._on_engine([texts[row] for row in left], left.tolist())
+            bodies[left] = rest.lengths
+            lengths = frame.fit(bodies, max_len, truncate)
+            if lengths.max() <= width:
+                break
+            width = int(lengths.max())
+        part = frame.blank(len(left), width)
+        frame.write_bodies(part, rest, lengths[left])
+        ids[left] = part
+        return frame.close(ids, lengths)
+
+    def _likely_width(self, texts: list[str], rows: Sequence[int], frame: Frame) -> int:
+        """The longest of these rows: never too wide, and seldom too narrow for the batch."""
+        bodies = self.engine.encode_batch([texts[row] for row in rows]).lengths
+        return int(frame.fit(bodies, None, truncate=True).max())
+
+    def _on_engine(self, texts: list[str], rows: Sequence[int]) -> Ragged:
+        """`rows` numbers the texts for errors."""
+        starts = range(0, len(texts), _ENGINE_BATCH)
+        engine = self.engine
+        bodies = Ragged.join([engine.encode_batch(texts[i : i + _ENGINE_BATCH]) for i in starts])
+        if self.allow_unknown:
+            return bodies
+        if engine.drops_characters and engine.dropped("".join(texts)):
+            for row, text in zip(rows, texts, strict=True):
+                self.refuse_unknown(text, row)
+        if engine.unk_id is not None and (unknown := bodies.ids == engine.unk_id).any():
+            index = bodies.row_at(int(unknown.argmax()))
+            self.refuse_unknown(texts[index], rows[index])
+        return bodies

@@ -1,0 +1,98 @@
+"""What the Tokenizer needs of a tokenization library."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from conditioning.results import Ints
+from conditioning.tokens.unigram.vocabulary import UnigramVocabulary
+
+if TYPE_CHECKING:
+    from conditioning.tokens.unigram.kernel import UnigramKernel
+
+
+class Ragged(NamedTuple):
+    """Rows of ids, end to end."""
+
+    ids: NDArray[np.integer]  # [sum of lengths]
+    lengths: Ints  # [rows]
+
+    @classmethod
+    def of(cls, rows: Iterable[Sequence[int]]) -> Self:
+        ids: list[int] = []
+        ends = [0]
+        for row in rows:
+            ids += row
+            ends.append(len(ids))
+        return cls(np.fromiter(ids, np.int64, len(ids)), np.diff(ends))
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        return cls(*map(np.concatenate, zip(*parts, strict=True))) if parts else cls.of([])
+
+    def row_at(self, index: int) -> int:
+        return int(np.searchsorted(np.cumsum(self.lengths), index, side="right"))
+
+
+class Engine(ABC):
+    """Ids for text as it is given: no rules, BOS or EOS. Typed control tokens stay text."""
+
+    label: str
+    vocab_size: int
+    unk_id: int | None = None
+    # What the tokenizer's own files say: the ids around a text, and the tokens of named roles.
+    template: tuple[tuple[int, ...], tuple[int, ...]] = ((), ())
+    roles: Mapping[str, str] = {}
+    # Whether it has no `<unk>`, and leaves out a character that it cannot encode.
+    drops_characters = False
+
+    @property
+    @abstractmethod
+    def control_ids(self) -> frozenset[int]: ...
+
+    @abstractmethod
+    def encode(self, text: str) -> list[int]: ...
+
+    @abstractmethod
+    def encode_with_controls(self, text: str) -> list[int]:
+        """Ids as upstream gives them, where a typed control token may become its id."""
+
+    @abstractmethod
+    def encode_batch(self, texts: list[str]) -> Ragged: ...
+
+    @abstractmethod
+    def decode(self, ids: list[int]) -> str: ...
+
+    @abstractmethod
+    def token_to_id(self, token: str) -> int | None: ...
+
+    @abstractmethod
+    def id_to_token(self, token_id: int) -> str | None: ...
+
+    def dropped(self, text: str) -> list[str]:
+        """The characters of `text` that `drops_characters` is about."""
+        return []
+
+    def splitting_on_whitespace(self) -> "Engine":
+        """This engine, with the text cut at whitespace before its own pre-tokenizer."""
+        return self
+
+    def unigram_vocabulary(self) -> UnigramVocabulary | None:
+        """A description for the kernel, if the kernel can stand in for this engine."""
+        return None
+
+    @cached_property
+    def kernel(self) -> "UnigramKernel | None":
+        if find_spec("numba") is None or (vocabulary := self.unigram_vocabulary()) is None:
+            return None
+        from conditioning.tokens.unigram.kernel import UnigramKernel
+
+        kernel = UnigramKernel(vocabulary)
+        return kernel if kernel.agrees_with(self.encode) else None

@@ -1,0 +1,140 @@
+"""The search for each text's best pieces, with ties broken as both engines break them."""
+
+import numpy as np
+
+from conditioning.tokens.unigram.compiled import compiled
+from conditioning.tokens.unigram.trie import BASE, NO_PIECE, PARENT, PIECE
+from conditioning.tokens.unigram.vocabulary import DEFER
+
+# Longer texts go to the engine, which may rescale its sums in them.
+MAX_CHARACTERS = 2048
+NEVER, ALWAYS, UNLESS_SPACE = 0, 1, 2
+_SPACE, _ESCAPED_SPACE = 0x20, 0x2581
+# Unsigned indices spare Numba a check for negative ones at every lookup.
+_index = np.uint64
+
+
+@compiled
+def encode_rows(
+    points: np.ndarray,
+    offsets: np.ndarray,
+    nodes: np.ndarray,
+    letters: np.ndarray,
+    scores: np.ndarray,
+    byte_ids: np.ndarray,
+    prefix: int,
+    split_words: bool,
+    plain_only: bool,
+    ids: np.ndarray,
+    column: int,
+    room: int,
+    lengths: np.ndarray,
+) -> None:
+    """Write up to `room` ids of each text into its row from `column`, and their full count into
+    `lengths`: -1 for a text that is left to the engine.
+
+    `scores` is by node. The root's is that of an unknown character.
+    """
+    size = MAX_CHARACTERS + 2
+    word = np.zeros(size, dtype=np.uint32)
+    best = np.zeros(size, dtype=scores.dtype)
+    came_by = np.zeros(size, dtype=np.uint64)  # the last piece's node and, in the low bits, start
+    backwards = np.zeros(4 * size, dtype=np.int32)
+    space = letters[_ESCAPED_SPACE]
+    for row in range(len(lengths)):
+        text = points[offsets[row] : offsets[row + 1]]
+        lengths[row] = -1 if len(text) else 0
+        if not 0 < len(text) <= MAX_CHARACTERS or (plain_only and not _is_plain(text)):
+            continue
+        has_space = text[0] == _SPACE or text[0] == _ESCAPED_SPACE
+        shift = 1 if prefix == ALWAYS or (prefix == UNLESS_SPACE and not has_space) else 0
+        count = len(text) + shift
+        word[0] = space
+        for at in range(len(text)):
+            word[_index(at + shift)] = letters[text[_index(at)]]
+        word[count] = 0  # No node has this child, so every walk stops here.
+        if not _search(word, count, nodes, scores, space if split_words else -1, best, came_by):
+            continue
+        found = _trace(text, shift, came_by, nodes, byte_ids, backwards)
+        lengths[row] = found
+        for at in range(min(found, room)):
+            ids[row, _index(column + at)] = backwards[_index(found - 1 - at)]
+
+
+@compiled
+def _is_plain(text: np.ndarray) -> bool:
+    previous = _SPACE
+    for point in text:
+        if not _SPACE <= point < 0x7F or point == previous == _SPACE:
+            return False
+        previous = point
+    return previous != _SPACE
+
+
+@compiled
+def _search(
+    word: np.ndarray,
+    count: int,
+    nodes: np.ndarray,
+    scores: np.ndarray,
+    restart: int,
+    best: np.ndarray,
+    came_by: np.ndarray,
+) -> bool:
+    """Fill `came_by`. Only a strictly greater sum replaces a path, so earlier starts win ties."""
+    for at in range(count + 1):
+        best[at] = -np.inf
+    best[0] = 0
+    for start in range(count):
+        if word[_index(start)] == restart:
+            best[_index(start)] = 0
+        so_far = best[_index(start)]
+        node, end = _index(0), start
+        is_known = False
+        while True:
+            child = _index(nodes[node, BASE] + word[_index(end)])
+            if _index(nodes[child, PARENT]) != node:
+                break
+            node, end = child, end + 1
+            piece = nodes[node, PIECE]
+            if piece == DEFER:
+                return False
+            is_known |= (piece != NO_PIECE) & (end == start + 1)
+            # A node that ends no piece scores minus infinity, which saves a branch.
+            total, held, path = so_far + scores[node], best[_index(end)], came_by[_index(end)]
+            best[_index(end)] = total if total > held else held
+            came_by[_index(end)] = node << _index(16) | _index(start) if total > held else path
+        if not is_known and so_far + scores[0] > best[start + 1]:
+            best[start + 1] = so_far + scores[0]
+            came_by[start + 1] = start
+    return True
+
+
+@compiled
+def _trace(
+    text: np.ndarray,
+    shift: int,
+    came_by: np.ndarray,
+    nodes: np.ndarray,
+    byte_ids: np.ndarray,
+    backwards: np.ndarray,
+) -> int:
+    """Write the best path's ids, last first. Returns their count, or -1 if one is `<unk>`."""
+    found, end = 0, len(text) + shift
+    while end > 0:
+        path = came_by[_index(end)]
+        node, end = path >> _index(16), int(path & _index(0xFFFF))
+        if node:
+            backwards[_index(found)] = nodes[node, PIECE]
+            found += 1
+            continue
+        if len(byte_ids) == 0 or end < shift or text[end - shift] == _SPACE:
+            return -1
+        point = np.int64(text[end - shift])
+        trailing = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000)
+        for _ in range(trailing):
+            backwards[found] = byte_ids[0x80 | point & 0x3F]
+            found, point = found + 1, point >> 6
+        backwards[found] = byte_ids[(0, 0xC0, 0xE0, 0xF0)[trailing] | point]
+        found += 1
+    return found
