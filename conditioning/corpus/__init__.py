@@ -1,0 +1,1 @@
+"""Corpora: rows from users' files in, shards out."""

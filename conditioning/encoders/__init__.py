@@ -1,0 +1,1 @@
+"""One file per model family, on one graph builder."""

@@ -1,0 +1,110 @@
+"""Irodori-TTS: its metadata, and the transformer of v1 to v3, for text and for captions."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from conditioning.checkpoint.tensors import Checkpoint
+from conditioning.encoders import irodori_v4
+from conditioning.encoders.attention import Rotation
+from conditioning.encoders.encoder import Build, Config, Encoder
+from conditioning.encoders.graph import Value
+from conditioning.encoders.layers import Layers, Norm
+from conditioning.errors import FormatError
+from conditioning.files import parse_json
+
+_DEFAULTS = {
+    "text_add_bos": True,
+    "text_encoder_type": "scratch",
+    "text_mlp_ratio": 2.6,
+    "mlp_ratio": 2.875,
+    "norm_eps": 1e-5,
+    "max_text_len": 256,
+}
+_SHARED_WITH_TEXT = (
+    "vocab_size",
+    "tokenizer_repo",
+    "add_bos",
+    "dim",
+    "layers",
+    "heads",
+    "mlp_ratio",
+)
+_V1_LATENT_DIM = 128  # No field names the generation.
+
+
+def _read_config(checkpoint: Checkpoint) -> Config:
+    stored = parse_json(checkpoint.metadata["config_json"], f"the config of {checkpoint.label}")
+    values: dict[str, Any] = _DEFAULTS | Config(stored, checkpoint.label)
+    if stored.get("text_mlp_ratio", 0) is None:
+        values["text_mlp_ratio"] = values["mlp_ratio"]
+    inherited = {f"caption_{key}": values.get(f"text_{key}") for key in _SHARED_WITH_TEXT}
+    return Config(
+        inherited | {"max_caption_len": values["max_text_len"]} | values, checkpoint.label
+    )
+
+
+def describe(checkpoint: Checkpoint) -> Encoder:
+    config = _read_config(checkpoint)
+    sides = ["text", "caption"] if config.get("use_caption_condition") else ["text"]
+    builds: dict[str, Build]
+    match config["text_encoder_type"]:
+        case "scratch":
+            builds = {side: partial(_transformer, config, side) for side in sides}
+        case "pretrained":
+            builds = dict.fromkeys(sides, irodori_v4.builder(checkpoint, config, sides))
+        case other:
+            raise FormatError(f"{checkpoint.label} has the text_encoder_type {other}: unsupported")
+
+    def encoder(side: str, rules: str) -> Encoder:
+        return Encoder(
+            family="irodori",
+            checkpoint=checkpoint,
+            build=builds[side],
+            dim=config[f"{side}_dim"],
+            rows=config[f"{side}_vocab_size"],
+            spare_rows=range(1),
+            output=side,
+            limit=config[f"max_{side}_len"],
+            rules=rules,
+            add_bos=config[f"{side}_add_bos"],
+            tokenizer_repo=config.get(f"{side}_tokenizer_repo"),
+            tokenizer_revision=config.get("text_encoder_revision"),
+        )
+
+    text = encoder(
+        "text", "irodori-v1" if config.get("latent_dim") == _V1_LATENT_DIM else "irodori"
+    )
+    return replace(text, caption=encoder("caption", "irodori-caption")) if sides[1:] else text
+
+
+def _transformer(config: Config, side: str, root: Layers) -> dict[str, Value]:
+    dim, heads = config[f"{side}_dim"], config[f"{side}_heads"]
+    inner = int(dim * config[f"{side}_mlp_ratio"])
+    norm = Norm(dim, config["norm_eps"])
+    net = root.under(f"{side}_encoder.")
+    x = net.embed(net.tensor("text_embedding", config[f"{side}_vocab_size"], dim))
+    update = None
+    for block in net.blocks("blocks", config[f"{side}_layers"]):
+        x, h = block.add_norm(x, update, "attention_norm", norm)
+        x, h = block.add_norm(
+            x, _attention(block.under("attention."), h, heads, norm), "mlp_norm", norm
+        )
+        gate, up = block.tensor("mlp.w1", inner, dim), block.tensor("mlp.w3", inner, dim)
+        update = block.gated_mlp(h, "silu", gate, up, block.tensor("mlp.w2", dim, inner))
+    return {side: root.add_norm(x, update, f"{side}_norm", norm)[1]}
+
+
+def _attention(net: Layers, h: Value, heads: int, norm: Norm) -> Value:
+    square, size = (norm.dim, norm.dim), norm.dim // heads
+    rotation = Rotation(size, theta=10_000, adjacent=True)
+
+    def positioned(name: str) -> Value:
+        scale = net.tensor(f"{name}_norm", heads, size).read()
+        normed = net.head_norm(net.linear(h, f"w{name}", square), scale, norm.eps)
+        return net.attention.rotate(normed, heads, rotation)
+
+    q, k, v = positioned("q"), positioned("k"), net.linear(h, "wv", square)
+    mixed = net.attention.attend(q, k, v, heads, net.attention.bias(), size**-0.5)
+    gate = net.graph.op("Sigmoid", net.linear(h, "gate", square))
+    return net.linear(net.graph.op("Mul", mixed, gate), "wo", square)

@@ -1,0 +1,71 @@
+"""The encoder of T5 and Flan-T5."""
+
+from functools import partial
+
+import numpy as np
+
+from conditioning.checkpoint.tensors import Checkpoint
+from conditioning.encoders.encoder import ROUNDING_ROWS, Config, Encoder
+from conditioning.encoders.graph import Value
+from conditioning.encoders.layers import Layers, Norm
+
+
+def describe(checkpoint: Checkpoint, config: Config) -> Encoder:
+    build, spare_rows = partial(_build, config), range(ROUNDING_ROWS)
+    dim, rows = config["d_model"], config["vocab_size"]
+    return Encoder("t5", checkpoint, build, dim, rows, spare_rows, rules="t5")
+
+
+def _build(config: Config, root: Layers) -> dict[str, Value]:
+    dim, heads = config["d_model"], config["num_heads"]
+    wide = heads * config["d_kv"]
+    norm = Norm(dim, config.get("layer_norm_epsilon", 1e-6))
+    net = root.under("encoder.")
+    table = "shared" if "shared.weight" in root.checkpoint else "encoder.embed_tokens"
+    x, update = net.embed(root.tensor(table, config["vocab_size"], dim)), None
+    bias = net.attention.relative_bias(_bias_by_distance(net, config))
+    for block in net.blocks("block", config["num_layers"]):
+        x, h = block.add_norm(x, update, "layer.0.layer_norm", norm)
+        inner = block.under("layer.0.SelfAttention.")
+        q, k, v = (inner.linear(h, name, (wide, dim)) for name in "qkv")
+        mixed = net.attention.attend(q, k, v, heads, bias, scale=1.0)
+        update = _write_back(inner, mixed, "o", (dim, wide))
+        x, h = block.add_norm(x, update, "layer.1.layer_norm", norm)
+        update = _mlp(block.under("layer.1.DenseReluDense."), h, config)
+    return {"states": net.add_norm(x, update, "final_layer_norm", norm)[1]}
+
+
+def _mlp(net: Layers, h: Value, config: Config) -> Value:
+    dim, inner = config["d_model"], config["d_ff"]
+    kind = config.get("feed_forward_proj", "relu")
+    by_kind = "gelu_new" if kind == "gated-gelu" else kind.removeprefix("gated-")
+    activation = config.get("dense_act_fn", by_kind)
+    if kind.startswith("gated-"):
+        opened = net.activate(net.linear(h, "wi_0", (inner, dim)), activation)
+        h = net.graph.op("Mul", opened, net.linear(h, "wi_1", (inner, dim)))
+    else:
+        h = net.activate(net.linear(h, "wi", (inner, dim)), activation)
+    return _write_back(net, h, "wo", (dim, inner))
+
+
+def _write_back(net: Layers, h: Value, name: str, shape: tuple[int, int]) -> Value:
+    """A product that is added to the residual stream, where T5's values outgrow float16."""
+    if net.products.precision == "float16":
+        return net.products.exact(h, net.tensor(name, *shape))
+    return net.linear(h, name, shape)
+
+
+def _bias_by_distance(net: Layers, config: Config) -> np.ndarray:
+    """`[heads, 2 * reach + 1]`. Each direction has half the buckets: near distances one each,
+    and far ones by their logarithm."""
+    buckets = config.get("relative_attention_num_buckets", 32)
+    reach = config.get("relative_attention_max_distance", 128)
+    name = "block.0.layer.0.SelfAttention.relative_attention_bias"
+    table = net.tensor(name, buckets, config["num_heads"]).read()
+    half, near = buckets // 2, buckets // 4
+    signed = np.arange(-reach, reach + 1)
+    distance = np.abs(signed)
+    share = np.log(np.maximum(distance, near) / near) / np.log(reach / near)
+    # Distances such as 16 fall exactly on an edge, and belong to the bucket above it.
+    far = np.minimum(near + (share * (half - near) + 1e-9).astype(int), half - 1)
+    return table[np.where(distance < near, distance, far) + half * (signed > 0)].T

@@ -1,0 +1,65 @@
+"""A lookup table: Pocket TTS's, or any tensor that the user names."""
+
+import difflib
+from typing import TYPE_CHECKING
+
+from conditioning.checkpoint.tensors import Checkpoint
+from conditioning.encoders.encoder import Encoder, Lookup
+from conditioning.errors import FormatError
+
+if TYPE_CHECKING:
+    from conditioning.encoders.layers import Layers
+
+POCKET_TABLE = "flow_lm.conditioner.embed.weight"
+_POCKET_PROJECTION = "flow_lm.conditioner.proj.weight"
+_TABLE_WORDS = ("emb", "wte", "shared", "tok", "table")
+_LISTED = 12
+
+
+def pocket(checkpoint: Checkpoint) -> Encoder:
+    table = checkpoint.tensor(POCKET_TABLE, None, None)
+    projection = None
+    if _POCKET_PROJECTION in checkpoint:
+        projection = checkpoint.tensor(_POCKET_PROJECTION, None, table.shape[1])
+    lookup = Lookup(table, projection)
+    return _encoder("pocket-tts", checkpoint, lookup, range(1, 2), "pocket-tts/english")
+
+
+def any_table(checkpoint: Checkpoint, name: str) -> Encoder:
+    if not isinstance(name, str):
+        raise TypeError(f"table must be a tensor's name, not {type(name).__name__}")
+    shape = checkpoint.known_shape(name)
+    if name not in checkpoint or (shape is not None and len(shape) != 2):
+        raise FormatError(
+            f"{checkpoint.label} has no table {name!r}; {list_tables(checkpoint, name)}"
+        )
+    table = checkpoint.tensor(name, None, None)
+    rules = "pocket-tts/english" if name == POCKET_TABLE else None
+    return _encoder("table", checkpoint, Lookup(table), range(table.shape[0]), rules)
+
+
+def list_tables(checkpoint: Checkpoint, wanted: str = "") -> str:
+    """The tensors that could be tables, likeliest first."""
+    shapes = {name: checkpoint.known_shape(name) for name in checkpoint.names}
+
+    def likelihood(name: str) -> tuple[bool, int, float]:
+        named = any(word in name.lower() for word in _TABLE_WORDS)
+        closeness = difflib.SequenceMatcher(None, name, wanted).quick_ratio()
+        return named, (shapes[name] or (0,))[0], closeness
+
+    matrices = (name for name, shape in shapes.items() if shape is None or len(shape) == 2)
+    names = sorted(matrices, key=likelihood, reverse=True)[:_LISTED]
+    listed = ", ".join(f"{name} {list(shapes[name] or ()) or ''}".strip() for name in names)
+    return f"these could be tables: {listed}" if names else "it holds no matrix"
+
+
+def _encoder(
+    family: str, checkpoint: Checkpoint, lookup: Lookup, spare_rows: range, rules: str | None
+) -> Encoder:
+    def build(net: "Layers") -> dict[str, str]:
+        x = net.embed(lookup.table)
+        return {"states": net.products.exact(x, lookup.projection) if lookup.projection else x}
+
+    rows, dim = lookup.table.shape
+    dim = lookup.projection.shape[0] if lookup.projection else dim
+    return Encoder(family, checkpoint, build, dim, rows, spare_rows, rules=rules, lookup=lookup)

@@ -1,0 +1,41 @@
+"""A bare table on the CPU, where copying its rows is all the work."""
+
+import numpy as np
+
+from conditioning.checkpoint.tensors import to_float32
+from conditioning.encoders.encoder import Lookup
+from conditioning.results import Floats, Tokens
+from conditioning.runtime.devices import Device
+from conditioning.runtime.runner import Runner
+
+# A table up to this many values is held as float32. A larger one is read where it lies.
+_HELD_VALUES = 1 << 24
+_PIECE_VALUES = 1 << 18
+
+
+class LookupRunner(Runner):
+    def __init__(self, lookup: Lookup, has_pad_row: bool) -> None:
+        self.device = Device()
+        self._has_pad_row = has_pad_row
+        self._table: np.ndarray = lookup.table.mapped()
+        if lookup.projection or self._table.size <= _HELD_VALUES:
+            self._table = to_float32(self._table)
+        if lookup.projection:
+            self._table = self._table @ lookup.projection.read().T
+        self.dim = self._table.shape[1]
+
+    def run(self, tokens: Tokens) -> Floats:
+        table, (ids, mask) = self._table, tokens
+        if self._has_pad_row and table.dtype == np.float32:
+            return table.take(ids, axis=0)
+        states = np.zeros((*ids.shape, self.dim), dtype=np.float32)
+        flat_ids, flat_states = ids.ravel(), states.reshape(-1, self.dim)
+        slots = np.arange(ids.size) if self._has_pad_row else np.flatnonzero(mask)
+        step = max(_PIECE_VALUES // self.dim, 1)
+        for start in range(0, len(slots), step):
+            part = slots[start : start + step]
+            flat_states[part] = to_float32(table.take(flat_ids[part], axis=0))
+        return states
+
+    def close(self) -> None:
+        """A table holds only host memory, which goes with the object."""

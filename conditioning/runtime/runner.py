@@ -1,0 +1,49 @@
+"""What a Conditioner needs of the thing that computes states."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from conditioning.results import Floats, Tokens
+from conditioning.runtime.devices import Device
+
+
+class Runner(ABC):
+    dim: int
+    device: Device
+
+    @abstractmethod
+    def run(self, tokens: Tokens) -> Floats:
+        """`[batch, time, dim]` in host memory, for ids that have been checked."""
+
+    def run_on_device(self, tokens: Tokens) -> Any:
+        """The same in new memory of the device, as an `OrtValue`."""
+        return upload(self.run(tokens), self.device)
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+def upload(array: np.ndarray, device: Device) -> Any:
+    from conditioning.runtime.ort import ort
+
+    return ort.OrtValue.ortvalue_from_numpy(array, device.kind, device.index)
+
+
+@contextmanager
+def builtin_errors(width: int) -> Iterator[None]:
+    """Turn ONNX Runtime's own errors into ones that callers can catch as built-ins."""
+    try:
+        yield
+    except Exception as error:
+        if not type(error).__module__.startswith("onnxruntime"):
+            raise
+        cause = " ".join(str(error).split())
+        if "alloc" in cause.lower():
+            raise MemoryError(
+                f"no memory to encode {width} tokens; cut the text with split"
+            ) from error
+        raise RuntimeError(f"the encoder failed on rows of {width} tokens: {cause}") from error
