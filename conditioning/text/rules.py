@@ -41,7 +41,7 @@ class Rules:
 
 @cache
 def _records() -> dict[str, dict[str, Any]]:
-    records = {}
+    records: dict[str, dict[str, Any]] = {}
     for file in read_records("tokenizers"):
         for record in file["rules"]:
             names = record.pop("names")
@@ -62,5 +62,5 @@ def find_rules(name: str | None) -> Rules:
         raise TypeError(f"rules must be a name, not {type(name).__name__}")
     if name not in _records():
         raise ValueError(f"there are no rules named {name!r}{near_matches(name, _records())}")
-    record = _records()[name]
-    return Rules(name, **record | {"steps": [_build_step(**step) for step in record["steps"]]})
+    record = dict(_records()[name])
+    return Rules(name, [_build_step(**step) for step in record.pop("steps")], **record)
