@@ -7,8 +7,18 @@
 """
 
 from conditioning.conditioner import Conditioner
+from conditioning.corpus.shards import read_shards
 from conditioning.loading import load, load_tokenizer
 from conditioning.results import Chunk, Condition, Tokens
 from conditioning.tokens.tokenizer import Tokenizer
 
-__all__ = ["Chunk", "Condition", "Conditioner", "Tokenizer", "Tokens", "load", "load_tokenizer"]
+__all__ = [
+    "Chunk",
+    "Condition",
+    "Conditioner",
+    "Tokenizer",
+    "Tokens",
+    "load",
+    "load_tokenizer",
+    "read_shards",
+]

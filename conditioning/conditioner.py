@@ -7,9 +7,9 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from conditioning.limits import check_count, check_result_size
+from conditioning.opening import choose_target, open_runner
 from conditioning.parts import Parts, Recipe, find_parts
 from conditioning.results import Chunk, Condition, Floats, Tokens
-from conditioning.opening import choose_target, open_runner
 from conditioning.runtime.runner import Runner, upload
 from conditioning.tokens.inputs import Texts, check_range, unpad
 from conditioning.tokens.tokenizer import Tokenizer
@@ -30,8 +30,8 @@ class Conditioner:
         self._closed = False
 
     def __repr__(self) -> str:
-        side = ", caption" if self._is_caption else ""
-        return f"Conditioner({self._parts.recipe.source!r}{side}, dim={self.dim}, device={self.device!r})"
+        source = f"{self._parts.recipe.source!r}{', caption' * self._is_caption}"
+        return f"Conditioner({source}, dim={self.dim}, device={self.device!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopen, (self._parts.recipe, self._is_caption)
@@ -115,7 +115,8 @@ class Conditioner:
                 at = 0 if pooling == "first" else lengths[rows] - 1
                 vectors[rows] = states[np.arange(len(rows)), at]
         norms = np.linalg.norm(vectors, axis=1, keepdims=True)
-        return np.divide(vectors, norms, out=vectors, where=norms > 0)
+        np.divide(vectors, norms, out=vectors, where=norms > 0)
+        return vectors
 
     def stream(
         self,

@@ -1,6 +1,9 @@
 """A model's parts, found and checked against each other, before anything is put on a device."""
 
+import hashlib
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 from conditioning.checkpoint.catalog import pinned_tokenizer_revision
 from conditioning.checkpoint.hub import Repo
@@ -44,6 +47,26 @@ class Parts:
         encoder, size = self.encoder, self.tokenizer.vocab_size
         return size if encoder and encoder.lookup and encoder.rows == size + 1 else None
 
+    def identity(self) -> dict[str, Any]:
+        """What tells this model from others, for files made with it. It has no local folder."""
+        recipe, encoder = self.recipe, self.encoder
+        files = (
+            encoder.checkpoint.files
+            if encoder
+            else [self.weights.place.path(str(self.weights.name))]
+        )
+        digests = []
+        for file in sorted(files):
+            with file.open("rb") as stream:
+                digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+        return tokenizer_identity(recipe.source, self.tokenizer) | {
+            "revision": self.weights.place.revision,
+            "family": encoder.family if encoder else "onnx",
+            "table": recipe.table,
+            "precision": recipe.precision,
+            "weights_sha256": digests,
+        }
+
     def caption(self) -> "Parts | None":
         """The parts for Irodori's voice description."""
         if self.encoder is None or (encoder := self.encoder.caption) is None:
@@ -53,6 +76,11 @@ class Parts:
             engine = _named_engine(encoder) or engine
         tokenizer = Tokenizer.of(engine, find_rules(encoder.rules), self.tokenizer.allow_unknown)
         return _fitted(replace(self, tokenizer=tokenizer, encoder=encoder))
+
+
+def tokenizer_identity(source: Source, tokenizer: Tokenizer) -> dict[str, Any]:
+    name = Path(source).absolute().name if Path(source).exists() else str(source)
+    return {"source": name, "rules": tokenizer.rules.name, "vocab_size": tokenizer.vocab_size}
 
 
 def find_parts(recipe: Recipe) -> Parts:

@@ -1,11 +1,12 @@
 """A set of files that belong together, on disk or in a repository."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from conditioning.errors import NotFoundError
+from conditioning.errors import FormatError, NotFoundError
 from conditioning.files import read_json
 
 
@@ -29,10 +30,19 @@ class Place(ABC):
     def missing(self, what: str) -> OSError:
         return NotFoundError(f"{self} has no {what}")
 
-    def matching(self, pattern: str) -> list[str]:
-        """The names that fit a pattern, in which `*` does not cross folders."""
-        depth = pattern.count("/")
-        return [n for n in self.names() if fnmatchcase(n, pattern) and n.count("/") == depth]
+    def find_one(self, usual: Iterable[str], patterns: Iterable[str], kind: str) -> str | None:
+        """The first usual name that is here, or else the only file that fits a pattern."""
+        for name in usual:
+            if self.has(name):
+                return name
+        for pattern in patterns:
+            depth = pattern.count("/")
+            names = [n for n in self.names() if fnmatchcase(n, pattern) and n.count("/") == depth]
+            if len(names) > 1:
+                raise FormatError(f"{self} holds several {kind} ({', '.join(names)}); name one")
+            if names:
+                return names[0]
+        return None
 
     def json(self, name: str) -> dict[str, Any]:
         """The file's content, or nothing where there is no such file."""

@@ -21,7 +21,8 @@ INDEX_SUFFIX = ".safetensors.index.json"
 
 def to_float32(stored: NDArray[Any]) -> Floats:
     if stored.dtype == np.uint16:
-        return np.left_shift(stored, 16, dtype=np.uint32).view(np.float32)
+        bits: NDArray[np.uint32] = np.left_shift(stored, 16, dtype=np.uint32)
+        return bits.view(np.float32)
     return stored.astype(np.float32)
 
 

@@ -5,6 +5,7 @@ from conditioning.checkpoint.sources import Location
 from conditioning.checkpoint.tensors import INDEX_SUFFIX
 from conditioning.errors import FormatError
 
+WEIGHT_SUFFIXES = (".safetensors", INDEX_SUFFIX, ".onnx")
 _USUAL = ("model.safetensors", f"model{INDEX_SUFFIX}", "model.onnx", "onnx/model.onnx")
 _PATTERNS = (f"*{INDEX_SUFFIX}", "*.safetensors", "*.onnx", "onnx/*.onnx")
 _PICKLES = (".bin", ".pt", ".pth", ".ckpt", ".pkl")
@@ -13,7 +14,7 @@ _LORA = "is a LoRA adapter, which is not supported; merge it into its base model
 
 def find_weights(location: Location) -> str:
     """The name of a `.safetensors` file, of its index, or of an `.onnx` file."""
-    name = location.name or weights_in(location.place) or _explain_absence(location.place)
+    name = location.name or _weights_in(location.place) or _explain_absence(location.place)
     label = f"{location.place}/{name}"
     if name.startswith("adapter_"):
         raise FormatError(f"{label} {_LORA}")
@@ -21,7 +22,7 @@ def find_weights(location: Location) -> str:
         raise FormatError(
             f"{label} is a pickle file, which can run code when it loads; convert it to safetensors"
         )
-    if not name.endswith((".safetensors", INDEX_SUFFIX, ".onnx")):
+    if not name.endswith(WEIGHT_SUFFIXES):
         raise FormatError(
             f"{label} is not supported: weights are .safetensors or .onnx files "
             "(a tokenizer alone loads with load_tokenizer)"
@@ -29,19 +30,14 @@ def find_weights(location: Location) -> str:
     return name
 
 
-def weights_in(place: Place) -> str | None:
-    for name in _USUAL:
-        if place.has(name):
-            return name
-    if place.has("adapter_config.json"):
+def has_weights(location: Location) -> bool:
+    return (location.name or _weights_in(location.place) or "").endswith(WEIGHT_SUFFIXES)
+
+
+def _weights_in(place: Place) -> str | None:
+    if not place.has(_USUAL[0]) and place.has("adapter_config.json"):
         raise FormatError(f"{place} {_LORA}")
-    for pattern in _PATTERNS:
-        names = place.matching(pattern)
-        if len(names) > 1:
-            raise FormatError(f"{place} holds several models ({', '.join(names)}); name one file")
-        if names:
-            return names[0]
-    return None
+    return place.find_one(_USUAL, _PATTERNS, "models")
 
 
 def _explain_absence(place: Place) -> str:

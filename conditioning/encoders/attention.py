@@ -61,7 +61,7 @@ class Attention:
         return self._biases[window]
 
     def relative_bias(self, by_distance: np.ndarray) -> Value:
-        """`bias()` plus a table `[heads, 2 * reach + 1]`, whose ends serve all greater distances."""
+        """`bias()` plus a table `[heads, 2 * reach + 1]`, whose ends serve farther keys too."""
         graph, reach = self._graph, by_distance.shape[1] // 2
         index = graph.op("Add", self._clipped_distance(reach, reach), graph.constant(reach))
         index = graph.op("Squeeze", index, graph.constant([1], np.int64))

@@ -68,4 +68,4 @@ def _bias_by_distance(net: Layers, config: Config) -> np.ndarray:
     share = np.log(np.maximum(distance, near) / near) / np.log(reach / near)
     # Distances such as 16 fall exactly on an edge, and belong to the bucket above it.
     far = np.minimum(near + (share * (half - near) + 1e-9).astype(int), half - 1)
-    return table[np.where(distance < near, distance, far) + half * (signed > 0)].T
+    return table.T.take(np.where(distance < near, distance, far) + half * (signed > 0), axis=1)

@@ -54,9 +54,9 @@ def _read_inputs(session: Any, file: Path) -> list[Input]:
             roles = ["ids"]
         if not roles or dtype is None or len(each.shape) not in (0, 2):
             raise FormatError(
-                f"{file} asks for the input {each.name!r} ({each.type}, {each.shape}), which cannot "
-                "be supplied: only input_ids, attention_mask, token_type_ids and position_ids "
-                "can, each [batch, time]"
+                f"{file} asks for the input {each.name!r} ({each.type}, {each.shape}), which "
+                "cannot be supplied: only input_ids, attention_mask, token_type_ids and "
+                "position_ids can, each [batch, time]"
             )
         inputs.append(Input(each.name, roles[0], dtype))
     if not any(each.role == "ids" for each in inputs):

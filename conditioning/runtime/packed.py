@@ -14,7 +14,7 @@ from conditioning.results import Floats, Ints, Tokens
 from conditioning.runtime.binding import Executor, GraphExecutor, Target
 from conditioning.runtime.devices import Device
 from conditioning.runtime.ort import ort
-from conditioning.runtime.packing import Packed, pack, pieces
+from conditioning.runtime.packing import pack, pieces
 from conditioning.runtime.runner import Runner, builtin_errors, upload
 from conditioning.runtime.session import Session, int8_weight_levels, open_graph
 
@@ -91,7 +91,7 @@ class PackedRunner(Runner):
 
         def encode(rows: Ints) -> None:
             real = computed[rows]
-            packed = pack(ids[rows][real], lengths[rows]) if real.any() else _NOTHING
+            packed = pack(ids[rows][real], lengths[rows])
             select = np.full(real.shape, -1, dtype=np.int64)
             select[real] = packed.select
             address = states.data_ptr() + int(rows[0]) * time * self.dim * 4
@@ -119,7 +119,3 @@ class PackedRunner(Runner):
 
     def close(self) -> None:
         self.session.close()
-
-
-# For a piece of empty rows: the graph still has to write their zeros.
-_NOTHING = Packed(*np.zeros((3, 1, 1), dtype=np.int64), select=np.zeros(0, dtype=np.int64))  # type: ignore[misc]

@@ -57,9 +57,11 @@ def _arrange(lengths: list[int]) -> tuple[int, int, Ints]:
 
 
 def pack(ids: Ints, lengths: Ints) -> Packed:
-    """Pack texts that are given end to end. At least one has tokens."""
+    """Pack texts that are given end to end."""
     lengths = lengths[lengths > 0]
     within = np.arange(len(ids)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    if len(lengths) == 0:  # A graph needs one slot, even to select nothing from.
+        return pack(np.zeros(1, dtype=np.int64), np.ones(1, dtype=np.int64))._replace(select=within)
     if len(lengths) == 1:
         return Packed(ids[None], within[None], np.zeros_like(ids)[None], within)
     rows, width, starts = _arrange(lengths.tolist())

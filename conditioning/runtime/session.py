@@ -46,7 +46,7 @@ def open_graph(graph: Graph, device: Device, **provider_options: int) -> Any:
     # ONNX Runtime refuses links that leave the folder, as those of a hub snapshot do.
     files = {w.file for w in graph.weights.values() if isinstance(w, Tensor)}
     real = {file: file.resolve() for file in files}
-    folder = Path(os.path.commonpath([file.parent for file in real.values()] or ["."]))
+    folder = Path(os.path.commonpath([file.parent for file in real.values()] or [Path()]))
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path", str(folder)
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 from conditioning.checkpoint.place import Place
 from conditioning.checkpoint.sources import Location, Source, resolve
+from conditioning.checkpoint.weights import WEIGHT_SUFFIXES
 from conditioning.errors import FormatError
 from conditioning.files import check_file, refuse_placeholder
 from conditioning.tokens.engine import Engine
@@ -14,7 +15,6 @@ TIKTOKEN_NAMES = ("o200k_base", "cl100k_base")
 # In order of preference: a folder with a tokenizer.json and a .model means the former.
 _USUAL = ("tokenizer.json", "tokenizer/tokenizer.json", "tokenizer.model", "spiece.model")
 _PATTERNS = ("*tokenizer.json", "*.model", "tokenizer/*.model", "*vocab.json", "*.tiktoken")
-_WEIGHT_SUFFIXES = (".safetensors", ".onnx", ".index.json")
 
 
 def open_engine(source: Source | bytes, revision: str | None = None) -> Engine:
@@ -25,7 +25,7 @@ def open_engine(source: Source | bytes, revision: str | None = None) -> Engine:
 
         return TiktokenEngine.by_name(os.fspath(source))
     resolved = resolve(source, revision)
-    names_a_tokenizer = not (resolved.weights.name or "").endswith(_WEIGHT_SUFFIXES)
+    names_a_tokenizer = not (resolved.weights.name or "").endswith(WEIGHT_SUFFIXES)
     location = resolved.weights if names_a_tokenizer else resolved.tokenizer
     return find_engine(location) or no_tokenizer(location.place)
 
@@ -39,7 +39,7 @@ def no_tokenizer(place: Place) -> Engine:
 
 def find_engine(location: Location) -> Engine | None:
     place = location.place
-    name = location.name or _tokenizer_in(place)
+    name = location.name or place.find_one(_USUAL, _PATTERNS, "tokenizers")
     if name is None:
         return None
     if name.endswith(("vocab.json", "merges.txt")):
@@ -50,19 +50,6 @@ def find_engine(location: Location) -> Engine | None:
         prefix = name.removesuffix("tokenizer.json") if name.endswith("tokenizer.json") else folder
         config = _config(place, prefix)
     return _from_bytes(place.path(name).read_bytes(), config, f"{place}/{name}")
-
-
-def _tokenizer_in(place: Place) -> str | None:
-    for name in _USUAL:
-        if place.has(name):
-            return name
-    for pattern in _PATTERNS:
-        names = place.matching(pattern)
-        if len(names) > 1:
-            raise FormatError(f"{place} holds several tokenizers ({', '.join(names)}); name one")
-        if names:
-            return names[0]
-    return None
 
 
 def _config(place: Place, prefix: str) -> dict[str, Any]:

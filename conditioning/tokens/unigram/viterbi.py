@@ -131,7 +131,7 @@ def _trace(
         if len(byte_ids) == 0 or end < shift or text[end - shift] == _SPACE:
             return -1
         point = np.int64(text[end - shift])
-        trailing = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000)
+        trailing = 0 if point < 0x80 else 1 if point < 0x800 else 2 if point < 0x10000 else 3
         for _ in range(trailing):
             backwards[found] = byte_ids[0x80 | point & 0x3F]
             found, point = found + 1, point >> 6

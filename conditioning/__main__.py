@@ -1,0 +1,5 @@
+import sys
+
+from conditioning.cli import main
+
+sys.exit(main())
