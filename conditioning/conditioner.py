@@ -11,7 +11,7 @@ from conditioning.opening import choose_target, open_runner
 from conditioning.parts import Parts, Recipe, find_parts
 from conditioning.results import Chunk, Condition, Floats, Tokens
 from conditioning.runtime.runner import Runner, upload
-from conditioning.tokens.inputs import Texts, check_range, unpad
+from conditioning.tokens.inputs import Texts, check_range, check_texts, unpad
 from conditioning.tokens.tokenizer import Tokenizer
 
 # How many values of states `embed` holds at once.
@@ -78,6 +78,9 @@ class Conditioner:
         With `on_device`, both stay in the device's memory, for `torch.from_dlpack`.
         """
         self._check_open()
+        if max_len is not None and not isinstance(text, str | Tokens):
+            text = check_texts(text)  # Its size is refused before even the ids take memory.
+            check_result_size((len(text), check_count("max_len", max_len), self.dim), 4)
         tokens = self._tokens(text, max_len, truncate)
         check_result_size((*tokens.ids.shape, self.dim), 4)
         runner = self._runner

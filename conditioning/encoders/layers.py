@@ -44,14 +44,25 @@ class Layers:
     def under(self, prefix: str) -> "Layers":
         return replace(self, prefix=self.prefix + prefix)
 
-    def blocks(self, name: str, count: int) -> list["Layers"]:
-        """The numbered blocks under `name`. One too many in the file would go unnoticed."""
-        beyond = f"{self.prefix}{name}.{count}."
+    def blocks(self, name: str, count: int, *, sensitive: float = 0.0) -> list["Layers"]:
+        """The numbered blocks under `name`. The first `sensitive` share never runs in float16.
+
+        Partway through a pretrained encoder a few tokens take on huge values. For a token near
+        that threshold, any rounding before it changes the result by several percent.
+        """
+        beyond = f"{self.prefix}{name}.{count}."  # One block too many would go unnoticed.
         if any(each.startswith(beyond) for each in self.checkpoint.names):
             raise FormatError(
                 f"{self.checkpoint.label} has {beyond}*, but its config calls for {count} layers"
             )
-        return [self.under(f"{name}.{index}.") for index in range(count)]
+        blocks = [self.under(f"{name}.{index}.") for index in range(count)]
+        kept = round(sensitive * count)
+        return [block.without_float16() for block in blocks[:kept]] + blocks[kept:]
+
+    def without_float16(self) -> "Layers":
+        if self.products.precision != "float16":
+            return self
+        return replace(self, products=Products(self.graph))
 
     def tensor(self, name: str, *shape: int | None) -> Tensor:
         return self.checkpoint.tensor(f"{self.prefix}{name}.weight", *shape)

@@ -31,16 +31,19 @@ def backbone(net: Layers, config: Config, rows: int) -> tuple[Value, int]:
     dim, inner = config["hidden_size"], config["intermediate_size"]
     heads, reach = config["num_attention_heads"], config.get("local_attention", 128) // 2
     norm = Norm(dim, config.get("norm_eps", 1e-5), centred=True)
-    attention, multiply = net.attention, net.products.multiply
+    attention = net.attention
     x = h = net.norm(net.embed(net.tensor(_TABLE, rows, dim)), "embeddings.norm", norm)
     update = None
-    for index, layer in enumerate(net.blocks("layers", config["num_hidden_layers"])):
+    for index, layer in enumerate(
+        net.blocks("layers", config["num_hidden_layers"], sensitive=0.75)
+    ):
         if index:  # The first layer has no norm of its own.
             x, h = layer.add_norm(x, update, "attn_norm", norm)
         kind = _layer_type(config, index)
         theta, slowdown = _rotation(config, kind)
         rotation = Rotation(dim // heads, theta, slowdown=slowdown)
-        q, k, v = (multiply(h, part) for part in layer.tensor("attn.Wqkv", 3 * dim, dim).split(3))
+        thirds = layer.tensor("attn.Wqkv", 3 * dim, dim).split(3)
+        q, k, v = (layer.products.multiply(h, third) for third in thirds)
         q, k = attention.rotate(q, heads, rotation), attention.rotate(k, heads, rotation)
         bias = attention.bias(None if kind == _GLOBAL else (reach, reach))
         mixed = attention.attend(q, k, v, heads, bias, rotation.head_size**-0.5)

@@ -24,12 +24,13 @@ def _build(config: Config, root: Layers) -> dict[str, Value]:
     table = "shared" if "shared.weight" in root.checkpoint else "encoder.embed_tokens"
     x, update = net.embed(root.tensor(table, config["vocab_size"], dim)), None
     bias = net.attention.relative_bias(_bias_by_distance(net, config))
-    for block in net.blocks("block", config["num_layers"]):
+    for block in net.blocks("block", config["num_layers"], sensitive=0.5):
         x, h = block.add_norm(x, update, "layer.0.layer_norm", norm)
         inner = block.under("layer.0.SelfAttention.")
         q, k, v = (inner.linear(h, name, (wide, dim)) for name in "qkv")
         mixed = net.attention.attend(q, k, v, heads, bias, scale=1.0)
-        update = _write_back(inner, mixed, "o", (dim, wide))
+        # What is added to the residual stream, here and in the MLP, outgrows float16.
+        update = inner.without_float16().linear(mixed, "o", (dim, wide))
         x, h = block.add_norm(x, update, "layer.1.layer_norm", norm)
         update = _mlp(block.under("layer.1.DenseReluDense."), h, config)
     return {"states": net.add_norm(x, update, "final_layer_norm", norm)[1]}
@@ -45,14 +46,7 @@ def _mlp(net: Layers, h: Value, config: Config) -> Value:
         h = net.graph.op("Mul", opened, net.linear(h, "wi_1", (inner, dim)))
     else:
         h = net.activate(net.linear(h, "wi", (inner, dim)), activation)
-    return _write_back(net, h, "wo", (dim, inner))
-
-
-def _write_back(net: Layers, h: Value, name: str, shape: tuple[int, int]) -> Value:
-    """A product that is added to the residual stream, where T5's values outgrow float16."""
-    if net.products.precision == "float16":
-        return net.products.exact(h, net.tensor(name, *shape))
-    return net.linear(h, name, shape)
+    return net.without_float16().linear(h, "wo", (dim, inner))
 
 
 def _bias_by_distance(net: Layers, config: Config) -> np.ndarray:
@@ -68,4 +62,5 @@ def _bias_by_distance(net: Layers, config: Config) -> np.ndarray:
     share = np.log(np.maximum(distance, near) / near) / np.log(reach / near)
     # Distances such as 16 fall exactly on an edge, and belong to the bucket above it.
     far = np.minimum(near + (share * (half - near) + 1e-9).astype(int), half - 1)
-    return table.T.take(np.where(distance < near, distance, far) + half * (signed > 0), axis=1)
+    bucket = np.where(distance < near, distance, far) + half * (signed > 0)
+    return np.transpose(table[bucket])
