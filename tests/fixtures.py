@@ -231,11 +231,11 @@ def write_t5(folder, spec):
     block = under("layer.0.SelfAttention.", dict.fromkeys("qkv", (24, 32)) | {"o": (32, 24)})
     block |= under("layer.1.DenseReluDense.", {"wi_0": (40, 32), "wi_1": (40, 32), "wo": (32, 40)})
     block |= {"layer.0.layer_norm": (32,), "layer.1.layer_norm": (32,)}
-    shapes = under("encoder.block.", block, 2) | {"shared": (rows, 32)}
+    shapes = under("encoder.block.", block, 3) | {"shared": (rows, 32)}
     shapes["encoder.block.0.layer.0.SelfAttention.relative_attention_bias"] = (32, 3)
     shapes["encoder.final_layer_norm"] = (32,)
     config = {"model_type": "t5", "vocab_size": rows, "d_model": 32, "d_kv": 8, "d_ff": 40}
-    config |= {"num_heads": 3, "num_layers": 2, "feed_forward_proj": "gated-gelu"}
+    config |= {"num_heads": 3, "num_layers": 3, "feed_forward_proj": "gated-gelu"}
     write_json(folder / "config.json", config)
     return write_checkpoint(folder, shapes)
 

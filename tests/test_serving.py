@@ -30,6 +30,7 @@ def test_eight_threads_get_the_single_thread_results(folders, family, device):
 
 @on_linux
 def test_10000_calls_run_in_flat_memory(folders):
+    # By call 5,000 the tokenizers library has filled its bounded cache.
     code = f"""
 import random, sys, conditioning
 model, chance = conditioning.load(sys.argv[1], device="cpu"), random.Random(0)
@@ -39,7 +40,7 @@ for call in range(1, 10_001):
         print({PEAK_MB})
 """
     early, late = map(float, run_python(code, folders / "irodori").split())
-    assert late - early < 3  # By then the tokenizers library has filled its bounded cache.
+    assert late - early < 3
 
 
 WORKERS = """

@@ -71,12 +71,12 @@ def count_words(text):
 
 
 def feed(splitter, text, sizes=(1,)):
-    chunks, start = [], 0
-    for size in itertools.cycle(sizes):
-        if start >= len(text):
-            return chunks + splitter.flush()
-        chunks += splitter.feed(text[start : start + size])
-        start += size
+    chunks, start, sizes = [], 0, itertools.cycle(sizes)
+    while start < len(text):
+        delta = text[start : start + next(sizes)]
+        chunks += splitter.feed(delta)
+        start += len(delta)
+    return chunks + splitter.flush()
 
 
 @pytest.fixture(params=["split", "splitter"])

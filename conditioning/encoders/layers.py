@@ -44,8 +44,8 @@ class Layers:
     def under(self, prefix: str) -> "Layers":
         return replace(self, prefix=self.prefix + prefix)
 
-    def blocks(self, name: str, count: int, *, sensitive: float = 0.0) -> list["Layers"]:
-        """The numbered blocks under `name`. The first `sensitive` share never runs in float16.
+    def blocks(self, name: str, count: int, *, pretrained: bool = False) -> list["Layers"]:
+        """The numbered blocks under `name`. If `pretrained`, only the last quarter may use float16.
 
         Partway through a pretrained encoder a few tokens take on huge values. For a token near
         that threshold, any rounding before it changes the result by several percent.
@@ -56,7 +56,7 @@ class Layers:
                 f"{self.checkpoint.label} has {beyond}*, but its config calls for {count} layers"
             )
         blocks = [self.under(f"{name}.{index}.") for index in range(count)]
-        kept = round(sensitive * count)
+        kept = round(0.75 * count) if pretrained else 0
         return [block.without_float16() for block in blocks[:kept]] + blocks[kept:]
 
     def without_float16(self) -> "Layers":

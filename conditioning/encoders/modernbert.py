@@ -35,7 +35,7 @@ def backbone(net: Layers, config: Config, rows: int) -> tuple[Value, int]:
     x = h = net.norm(net.embed(net.tensor(_TABLE, rows, dim)), "embeddings.norm", norm)
     update = None
     for index, layer in enumerate(
-        net.blocks("layers", config["num_hidden_layers"], sensitive=0.75)
+        net.blocks("layers", config["num_hidden_layers"], pretrained=True)
     ):
         if index:  # The first layer has no norm of its own.
             x, h = layer.add_norm(x, update, "attn_norm", norm)

@@ -24,7 +24,7 @@ def _build(config: Config, root: Layers) -> dict[str, Value]:
     table = "shared" if "shared.weight" in root.checkpoint else "encoder.embed_tokens"
     x, update = net.embed(root.tensor(table, config["vocab_size"], dim)), None
     bias = net.attention.relative_bias(_bias_by_distance(net, config))
-    for block in net.blocks("block", config["num_layers"], sensitive=0.5):
+    for block in net.blocks("block", config["num_layers"], pretrained=True):
         x, h = block.add_norm(x, update, "layer.0.layer_norm", norm)
         inner = block.under("layer.0.SelfAttention.")
         q, k, v = (inner.linear(h, name, (wide, dim)) for name in "qkv")

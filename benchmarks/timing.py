@@ -1,0 +1,52 @@
+"""Timing contenders in turns, and printing the results."""
+
+import statistics
+import time
+
+
+def seconds(function, *arguments):
+    start = time.perf_counter()
+    result = function(*arguments)  # Freeing it is not part of the work.
+    elapsed = time.perf_counter() - start
+    del result
+    return elapsed
+
+
+def race(contenders, inputs, rest=0.0):
+    """Each contender's median time over the inputs. They take turns, so noise hits all alike.
+
+    `rest` lets one library's spinning threads go to sleep before the next library starts.
+    """
+    times = {name: [] for name in contenders}
+    turn = max(len(inputs) // 3, 1)
+    for start in range(0, len(inputs), turn):
+        for name, function in contenders.items():
+            time.sleep(rest)
+            times[name] += [seconds(function, each) for each in inputs[start : start + turn]]
+    return {name: statistics.median(values) for name, values in times.items()}
+
+
+class Report:
+    """Prints Markdown tables row by row, and keeps the ratios for the plot."""
+
+    def __init__(self):
+        self.ratios = []
+
+    def table(self, title, *header):
+        print(f"\n### {title}\n")
+        self.row(*header)
+        self.row(*["---"] * len(header))
+
+    def row(self, *cells):
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def duration(value):
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if value >= size or unit == "µs":
+            return f"{float(f'{value / size:.3g}'):g} {unit}"
+    raise AssertionError
+
+
+def ratio(peer, ours):
+    return f"{peer / ours:.2f}×" if peer < 3 * ours else f"{peer / ours:.1f}×"
