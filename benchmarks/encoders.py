@@ -9,7 +9,15 @@ import conditioning
 from benchmarks.texts import Texts
 from benchmarks.timing import duration, race, ratio, seconds
 
-_CASES = [(1, "short"), (16, "short"), (64, "short"), (1024, "short"), (1, "long"), (16, "long"), (1024, "long")]
+_CASES = [
+    (1, "short"),
+    (16, "short"),
+    (64, "short"),
+    (1024, "short"),
+    (1, "long"),
+    (16, "long"),
+    (1024, "long"),
+]
 _ROUNDS = {1: 21, 16: 6, 64: 3, 1024: 3}
 # A contender that would take longer on a batch is timed on a part of it, and scaled up.
 _PATIENCE = 6.0
@@ -31,7 +39,9 @@ def _run_family(report, options, family, scratch):
     source, texts = family.source(options.data), Texts(options.data, family.language)
     model = conditioning.load(source, device=options.device, precision=options.precision)
     contenders = {"ours": lambda batch: model.condition(batch, family.max_len).states}
-    contenders |= make_peers(family, options.data, model.dim, options.device, options.precision, scratch)
+    contenders |= make_peers(
+        family, options.data, model.dim, options.device, options.precision, scratch
+    )
     tolerance = 1e-4 if options.precision == "float32" else 2e-2
     for count, length in ((1, "short"), (3, "long"), (5, "short")):  # Also compiles and warms up.
         _check_agreement(contenders, texts.take(count, length), model, family.max_len, tolerance)
@@ -88,7 +98,11 @@ def run_table(report, options):
         "ours": lambda batch: model.condition(batch, 64, truncate=True),
         "write": lambda batch: np.full((len(batch), 64, model.dim), 1, dtype=np.float32),
     }
-    report.table("Pocket's table", "Texts, padded to 64", "Ours", "Writing the result", "Ours over that")
+    report.table(
+        "Pocket's table", "Texts, padded to 64", "Ours", "Writing the result", "Ours over that"
+    )
     for count in (512, 1024, 4096):
         times = race(contenders, [texts.take(count) for _ in range(9)])
-        report.row(f"{count:,}", *map(duration, times.values()), ratio(times["ours"], times["write"]))
+        report.row(
+            f"{count:,}", *map(duration, times.values()), ratio(times["ours"], times["write"])
+        )

@@ -24,7 +24,14 @@ FAMILIES = {
         Family("irodori-v4", "ja", "IrodoriV4", 256),
         Family("irodori-v4-t5gemma-tiny", "ja", "IrodoriV4", 256),
         Family("flan-t5-small", "en", "Pretrained", repo="google/flan-t5-small"),
-        Family("minilm-onnx", "en", "Pretrained", None, "Xenova/all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"),
+        Family(
+            "minilm-onnx",
+            "en",
+            "Pretrained",
+            None,
+            "Xenova/all-MiniLM-L6-v2",
+            "sentence-transformers/all-MiniLM-L6-v2",
+        ),
         Family("pocket", "en", "Pocket"),
     )
 }

@@ -62,7 +62,9 @@ def _exported(module, example, device, scratch):
     file = scratch / "peer.onnx"
     with contextlib.redirect_stdout(io.StringIO()):
         names = ["ids", "mask"]
-        torch.onnx.export(module, tuple(example), file, input_names=names, dynamic_shapes=(axes, axes))
+        torch.onnx.export(
+            module, tuple(example), file, input_names=names, dynamic_shapes=(axes, axes)
+        )
     session = ort.InferenceSession(file, providers=[Device(device).provider()])
     wanted = {each.name for each in session.get_inputs()}
 

@@ -3,14 +3,20 @@
 import matplotlib.pyplot as plt
 import numpy as np
 
-_PEERS = {"(a) upstream": "#4477aa", "(b) best PyTorch": "#ee7733", "(c) plain ONNX export": "#228833"}
+_PEERS = {
+    "(a) upstream": "#4477aa",
+    "(b) best PyTorch": "#ee7733",
+    "(c) plain ONNX export": "#228833",
+}
 
 
 def draw(ratios, title, path):
     labels, values = zip(*ratios, strict=True)
     figure, axes = plt.subplots(figsize=(8, 1.6 + 0.22 * len(labels)), layout="constrained")
     rows = np.arange(len(labels))
-    for (peer, colour), column, marker in zip(_PEERS.items(), np.transpose(values), "os^", strict=True):
+    for (peer, colour), column, marker in zip(
+        _PEERS.items(), np.transpose(values), "os^", strict=True
+    ):
         axes.scatter(column, rows, color=colour, marker=marker, label=peer, zorder=3)
     axes.axvline(1, color="black", linewidth=1)
     axes.axvline(2, color="grey", linestyle="--", linewidth=1)

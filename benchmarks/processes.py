@@ -52,14 +52,18 @@ def _cell(measured):
 
 
 def run_start(report, options):
-    report.table("A new process to its first result", "Model", "Python", "The command", "Upstream", "Sooner")
+    report.table(
+        "A new process to its first result", "Model", "Python", "The command", "Upstream", "Sooner"
+    )
     for family in options.families:
         source, device = family.source(options.data), options.device
         (text,) = Texts(options.data, family.language).take(1)
         ours = measure(_PYTHON, source, device, text)
         command = measure(_COMMAND, "encode", text, "--model", source, "--device", device)
         peer = measure(_UPSTREAM, family.name, options.data, device, text)
-        report.row(family.name, *map(_cell, (ours, command, peer)), ratio(peer.seconds, ours.seconds))
+        report.row(
+            family.name, *map(_cell, (ours, command, peer)), ratio(peer.seconds, ours.seconds)
+        )
 
 
 def run_command(report, options):

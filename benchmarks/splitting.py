@@ -37,6 +37,8 @@ def run(report, options):
             cells = []
             for live in (False, True):
                 full = text[:100_000] if live else text
-                large, small = (_best(options, language, t, live) for t in (full, full[: len(full) // 10]))
+                large, small = (
+                    _best(options, language, t, live) for t in (full, full[: len(full) // 10])
+                )
                 cells += [f"{len(full.encode()) / large / 1e6:.2f} MB/s", ratio(large, small)]
             report.row(f"{language}, {kind}", *cells)

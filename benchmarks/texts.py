@@ -6,7 +6,10 @@ from pathlib import Path
 
 NOVELS = {"en": "botchan.en.txt", "ja": "wagahai.ja.txt"}
 # English in words, Japanese in characters: about 25 tokens, and about 150.
-_SIZES = {"en": {"short": (8, 22), "long": (80, 120)}, "ja": {"short": (20, 60), "long": (200, 280)}}
+_SIZES = {
+    "en": {"short": (8, 22), "long": (80, 120)},
+    "ja": {"short": (20, 60), "long": (200, 280)},
+}
 
 
 def novel(data: Path, language: str) -> str:
@@ -22,7 +25,9 @@ class Texts:
         self._used = set()
         text = novel(data, language)
         if language == "en":
-            self._units = [word for word in text.split() if re.fullmatch(r"[\w.,;:!?'\"-]+", word, re.A)]
+            self._units = [
+                word for word in text.split() if re.fullmatch(r"[\w.,;:!?'\"-]+", word, re.A)
+            ]
         else:  # Without Aozora Bunko's readings and editors' notes, which nobody speaks.
             self._units = re.sub(r"《.*?》|［＃.*?］|[｜\s]", "", text)
 

@@ -1,14 +1,17 @@
 """Timing contenders in turns, and printing the results."""
 
+import gc
 import statistics
 import time
 
 
 def seconds(function, *arguments):
+    gc.disable()  # A collection would fall on whoever makes most lists, and PyTorch makes it long.
     start = time.perf_counter()
     result = function(*arguments)  # Freeing it is not part of the work.
     elapsed = time.perf_counter() - start
     del result
+    gc.enable()
     return elapsed
 
 

@@ -32,7 +32,9 @@ def _bare(file):
         return lambda texts: list(map(encode, texts))  # Faster than its batch call.
     text = conditioning.load_tokenizer(file).engine._text
     engine = tokenizers.Tokenizer.from_str(text)
-    batch = engine.compile().encode_batch if hasattr(engine, "compile") else engine.encode_batch_fast
+    batch = (
+        engine.compile().encode_batch if hasattr(engine, "compile") else engine.encode_batch_fast
+    )
     return lambda texts: [each.ids for each in batch(texts, add_special_tokens=False)]
 
 
@@ -52,7 +54,11 @@ def _compare(report, label, contenders, texts, cases):
         size = sum(len(text.encode()) for batch in batches for text in batch) / len(batches)
         peer, plain = times["peer"], times["plain"]
         uses_kernel = count >= 1000 and "fast" in times
-        fast = [f"{size / times['fast'] / 1e6:.0f} MB/s", ratio(peer, times["fast"])] if uses_kernel else ["", ""]
+        fast = (
+            [f"{size / times['fast'] / 1e6:.0f} MB/s", ratio(peer, times["fast"])]
+            if uses_kernel
+            else ["", ""]
+        )
         report.row(label, f"{count:,} {length}", duration(plain), ratio(peer, plain), *fast)
 
 
@@ -72,7 +78,13 @@ def run(report, options):
         contenders = {"peer": _bare(data / name), "plain": _ours(data / name, None, None, False)}
         if name.startswith(("llm", "pocket")):
             contenders["fast"] = _ours(data / name, None, None, True)
-        _compare(report, name, contenders, texts[language], [(1024, "short"), (1024, "long"), (LARGE, "short")])
+        _compare(
+            report,
+            name,
+            contenders,
+            texts[language],
+            [(1024, "short"), (1024, "long"), (LARGE, "short")],
+        )
 
     report.table("The kernel's set-up, once compiled", "Tokenizer", "Time")
     for name in ("llm-jp-3.tokenizer.json", "llm-jp-3.model", "pocket-english.model"):

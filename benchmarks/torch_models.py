@@ -79,7 +79,9 @@ class Irodori(Weights):
         x = functional.embedding(ids, self.weight("text_encoder.text_embedding"))
         for index in range(self.layers):
             at = f"text_encoder.blocks.{index}."
-            x = x + self.attention(rms(x, self.weight(f"{at}attention_norm")), mask, f"{at}attention.")
+            x = x + self.attention(
+                rms(x, self.weight(f"{at}attention_norm")), mask, f"{at}attention."
+            )
             h = rms(x, self.weight(f"{at}mlp_norm"))
             inner = functional.silu(self.linear(h, f"{at}mlp.w1")) * self.linear(h, f"{at}mlp.w3")
             x = (x + self.linear(inner, f"{at}mlp.w2")) * mask[..., None]
@@ -89,11 +91,14 @@ class Irodori(Weights):
 class IrodoriV4(Weights):
     def __init__(self, folder):
         import transformers
+        from transformers import initialization
 
         tensors, metadata = read(folder, "text_")
         super().__init__(tensors)
-        config = transformers.AutoConfig.for_model(**json.loads(metadata["text_encoder_config_json"]))
-        with transformers.initialization.no_init_weights():
+        config = transformers.AutoConfig.for_model(
+            **json.loads(metadata["text_encoder_config_json"])
+        )
+        with initialization.no_init_weights():
             if config.model_type == "modernbert":
                 self.backbone = transformers.ModernBertModel(config)
             else:
@@ -109,7 +114,9 @@ class IrodoriV4(Weights):
         states = self.backbone(input_ids=ids, attention_mask=mask).last_hidden_state
         h = rms(states, self.weight("text_encoder.residual_norm"))
         h = functional.silu(self.linear(h, "text_encoder.residual_up"))
-        x = self.linear(states, "text_encoder.projector") + self.linear(h, "text_encoder.residual_down")
+        x = self.linear(states, "text_encoder.projector") + self.linear(
+            h, "text_encoder.residual_down"
+        )
         return rms(x * mask[..., None], self.weight("text_norm"))
 
 

@@ -47,7 +47,7 @@ def real(request, reference):
 def share_handled(engine, texts):
     """Assert that the kernel's ids are the engine's, and return the share that it took on."""
     ids = np.zeros((len(texts), 4 * min(max(map(len, texts)), 2048) + 4), dtype=np.int64)
-    lengths = engine.kernel.start(texts).write(ids, 0, ids.shape[1])
+    lengths = engine.kernel.write(texts, ids, 0, ids.shape[1])
     for text, row, length in zip(texts, ids, lengths, strict=True):
         assert length < 0 or row[:length].tolist() == engine.encode(text), text
     return (lengths >= 0).mean()

@@ -4,13 +4,14 @@ import numpy as np
 
 from conditioning.checkpoint.tensors import to_float32
 from conditioning.encoders.encoder import Lookup
+from conditioning.machine import in_threads
 from conditioning.results import Floats, Tokens
 from conditioning.runtime.devices import Device
 from conditioning.runtime.runner import Runner
 
 # A table up to this many values is held as float32. A larger one is read where it lies.
 _HELD_VALUES = 1 << 24
-_PIECE_VALUES = 1 << 18
+_PIECE_VALUES = 1 << 20
 
 
 class LookupRunner(Runner):
@@ -25,16 +26,18 @@ class LookupRunner(Runner):
         self.dim = self._table.shape[1]
 
     def run(self, tokens: Tokens) -> Floats:
-        table, (ids, mask) = self._table, tokens
-        if self._has_pad_row and table.dtype == np.float32:
-            return table.take(ids, axis=0)
-        states = np.zeros((*ids.shape, self.dim), dtype=np.float32)
-        flat_ids, flat_states = ids.ravel(), states.reshape(-1, self.dim)
-        slots = np.arange(ids.size) if self._has_pad_row else np.flatnonzero(mask)
-        step = max(_PIECE_VALUES // self.dim, 1)
-        for start in range(0, len(slots), step):
-            part = slots[start : start + step]
-            flat_states[part] = to_float32(table.take(flat_ids[part], axis=0))
+        table, ids = self._table, tokens.ids.ravel()
+        states = np.zeros((*tokens.ids.shape, self.dim), dtype=np.float32)
+        flat = states.reshape(-1, self.dim)
+        slots = np.arange(len(ids)) if self._has_pad_row else np.flatnonzero(tokens.mask)
+
+        def copy(part: slice) -> None:
+            if self._has_pad_row and table.dtype == np.float32:
+                table.take(ids[part], axis=0, out=flat[part], mode="clip")  # "raise" would buffer.
+            else:
+                flat[slots[part]] = to_float32(table.take(ids[slots[part]], axis=0))
+
+        in_threads(copy, len(slots), max(_PIECE_VALUES // self.dim, 1))
         return states
 
     def close(self) -> None:

@@ -46,7 +46,8 @@ def replace(pairs: Sequence[Sequence[str]]) -> Step:
 
 
 def substitute(pattern: str, replacement: str) -> Step:
-    return partial(re.compile(pattern).sub, replacement)
+    # Given as a string, the replacement would be looked up for each text, matched or not.
+    return partial(re.compile(pattern).sub, methodcaller("expand", replacement))
 
 
 def translate(table: Mapping[str, str] | None = None, delete: str = "") -> Step:

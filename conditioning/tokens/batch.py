@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,7 +11,11 @@ from conditioning.results import Tokens
 from conditioning.tokens.engine import Engine, Ragged
 from conditioning.tokens.padding import Frame
 
+if TYPE_CHECKING:
+    from conditioning.tokens.unigram.kernel import UnigramKernel
+
 KERNEL_BATCH = 1000
+_SAMPLE = 32
 # An engine's own results are many times the size of the ids, so few are held at once.
 _ENGINE_BATCH = 8192
 
@@ -55,28 +60,25 @@ class BodyEncoder:
         kernel = self.engine.kernel if len(texts) >= KERNEL_BATCH else None
         if kernel is None:
             return frame.pad_bodies(self._on_engine(texts, range(len(texts))), max_len, truncate)
-        job = kernel.start(texts)
-        width = max_len or self._likely_width(texts, job.longest(), frame)
-        while True:
-            ids = frame.blank(len(texts), width)
-            room = max(min(width, frame.limit or width) - frame.overhead, 0)
-            bodies = job.write(ids, len(frame.prefix), room)
-            left = np.flatnonzero(bodies < 0)
-            rest = self._on_engine([texts[row] for row in left], left.tolist())
-            bodies[left] = rest.lengths
-            lengths = frame.fit(bodies, max_len, truncate)
-            if lengths.max() <= width:
-                break
-            width = int(lengths.max())
-        part = frame.blank(len(left), width)
-        frame.write_bodies(part, rest, lengths[left])
-        ids[left] = part
+        # Without max_len the width is not known yet, so it is a guess that is put right after.
+        ids = frame.blank(len(texts), max_len or self._likely_width(texts, frame, kernel))
+        room = max((frame.cap(ids.shape[1]) or 0) - frame.overhead, 0)
+        bodies = kernel.write(texts, ids, len(frame.prefix), room)
+        left = np.flatnonzero((bodies < 0) if max_len else (bodies < 0) | (bodies > room))
+        rest = self._on_engine([texts[row] for row in left], left.tolist())
+        bodies[left] = rest.lengths
+        lengths = frame.fit(bodies, max_len, truncate)
+        ids = frame.resized(ids, max_len or int(lengths.max()))
+        if len(left):
+            part = frame.blank(len(left), ids.shape[1])
+            frame.write_bodies(part, rest, lengths[left])
+            ids[left] = part
         return frame.close(ids, lengths)
 
-    def _likely_width(self, texts: list[str], rows: Sequence[int], frame: Frame) -> int:
-        """The longest of these rows: never too wide, and seldom too narrow for the batch."""
-        bodies = self.engine.encode_batch([texts[row] for row in rows]).lengths
-        return int(frame.fit(bodies, None, truncate=True).max())
+    def _likely_width(self, texts: list[str], frame: Frame, kernel: "UnigramKernel") -> int:
+        sample = texts[:: len(texts) // _SAMPLE]
+        longest = int(kernel.write(sample, frame.blank(len(sample), 1), 0, 0).max())
+        return longest + longest // 4 + frame.overhead + 2
 
     def _on_engine(self, texts: list[str], rows: Sequence[int]) -> Ragged:
         """`rows` numbers the texts for errors."""

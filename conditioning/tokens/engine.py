@@ -1,6 +1,7 @@
 """What the Tokenizer needs of a tokenization library."""
 
 from abc import ABC, abstractmethod
+from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from importlib.util import find_spec
@@ -23,13 +24,13 @@ class Ragged(NamedTuple):
     lengths: Ints  # [rows]
 
     @classmethod
-    def of(cls, rows: Iterable[Sequence[int]]) -> Self:
-        ids: list[int] = []
-        ends = [0]
+    def of(cls, rows: Iterable[list[int]]) -> Self:
+        """From rows of ids that are not negative. An array reads lists faster than NumPy does."""
+        ids, lengths = array("I"), []
         for row in rows:
-            ids += row
-            ends.append(len(ids))
-        return cls(np.fromiter(ids, np.int64, len(ids)), np.diff(ends))
+            ids.fromlist(row)
+            lengths.append(len(row))
+        return cls(np.frombuffer(ids, np.uintc).astype(np.int64), np.array(lengths, dtype=np.int64))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

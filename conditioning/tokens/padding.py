@@ -58,6 +58,13 @@ class Frame:
         check_result_size((rows, width), 8)
         return np.full((rows, width), self.pad_id, dtype=np.int64)
 
+    def resized(self, ids: Ints, width: int) -> Ints:
+        if width <= ids.shape[1]:
+            return np.ascontiguousarray(ids[:, :width])
+        wider = self.blank(len(ids), width)
+        wider[:, : ids.shape[1]] = ids
+        return wider
+
     def write_bodies(self, ids: Ints, bodies: Ragged, lengths: Ints) -> None:
         """Put as much of each body into `ids` as its row's length has room for."""
         kept = np.maximum(lengths - self.overhead, 0)
@@ -72,8 +79,7 @@ class Frame:
 
     def close(self, ids: Ints, lengths: Ints) -> Tokens:
         """Write the prefix and suffix around the bodies that `ids` holds."""
-        rows = np.flatnonzero(lengths)
-        if len(rows):
+        if self.overhead and len(rows := np.flatnonzero(lengths)):
             for column, token_id in enumerate(self.prefix):
                 ids[rows, column] = token_id
             for back, token_id in enumerate(reversed(self.suffix), 1):

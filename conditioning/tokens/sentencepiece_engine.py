@@ -3,7 +3,6 @@
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from sentencepiece import SentencePieceProcessor
 
 from conditioning.errors import FormatError
@@ -49,9 +48,10 @@ class SentencePieceEngine(Engine):
         return self.encode(text)  # The library never reads control tokens from text.
 
     def encode_batch(self, texts: list[str]) -> Ragged:
-        threads = min(thread_count(), 1 + len(texts) // _TEXTS_PER_THREAD)
-        rows = self._processor.encode(texts, return_type="numpy", num_threads=threads)
-        return Ragged(np.concatenate(rows), np.fromiter(map(len, rows), np.int64, len(rows)))
+        threads = min(thread_count(), len(texts) // _TEXTS_PER_THREAD)
+        if threads < 2:
+            return Ragged.of(map(self._processor.encode, texts))
+        return Ragged.of(self._processor.encode(texts, num_threads=threads))
 
     def decode(self, ids: list[int]) -> str:
         return str(self._processor.decode(ids)) if ids else ""

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from conditioning.errors import FormatError
 from conditioning.limits import check_count
 from conditioning.results import Chunks, Tokens
@@ -126,7 +128,7 @@ class Tokenizer:
         """Pad lists of ids, such as `encode` gives. Nothing is added to them."""
         if max_len is not None:
             max_len = check_count("max_len", max_len)
-        ragged = Ragged.of(check_ids(row).tolist() for row in rows)
+        ragged = Ragged.join([Ragged(ids, np.array([len(ids)])) for ids in map(check_ids, rows)])
         return self.frame.pad_rows(check_range(ragged, self.vocab_size), max_len, truncate)
 
     def encode_chat(

@@ -1,20 +1,18 @@
 """The kernel as Python sees it: set up once for a vocabulary, then run on batches."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
-from conditioning.machine import thread_count
+from conditioning.machine import in_threads
 from conditioning.results import Ints
 from conditioning.tokens.unigram import viterbi
 from conditioning.tokens.unigram.trie import PIECE, build_trie, code_points
 from conditioning.tokens.unigram.vocabulary import SPACE, UnigramVocabulary
 
 _PREFIXES = {"never": viterbi.NEVER, "always": viterbi.ALWAYS, "unless_space": viterbi.UNLESS_SPACE}
-_BLOCK = 1024
-_SAMPLE = 32
+_BLOCK = 256
 _ASCII = [chr(code) for code in range(0x21, 0x7F)]
 _PROBES = [*_ASCII, " ".join(_ASCII), "".join(_ASCII), "It is so.", " a  b ", "\nあ\n é😀"]
 
@@ -30,7 +28,7 @@ class UnigramKernel:
         scores = np.full(len(nodes), -np.inf, dtype=vocabulary.scores.dtype)
         scores[ends_piece] = vocabulary.scores[nodes[ends_piece, PIECE]]
         scores[0] = vocabulary.unknown_score
-        self.tables = (
+        self._tables = (
             nodes,
             letters,
             scores,
@@ -40,50 +38,25 @@ class UnigramKernel:
             vocabulary.plain_only,
         )
 
-    def start(self, texts: list[str]) -> "Job":
-        return Job(self, texts, np.fromiter(map(len, texts), np.int64, len(texts)))
-
-    def agrees_with(self, encode: Callable[[str], list[int]]) -> bool:
-        """Whether the engine's normaliser leaves alone what the kernel takes it to."""
-        ids = np.zeros((len(_PROBES), 1024), dtype=np.int64)
-        lengths = self.start(_PROBES).write(ids, 0, ids.shape[1])
-        rows = zip(_PROBES, ids, lengths, strict=True)
-        return all(size < 0 or row[:size].tolist() == encode(text) for text, row, size in rows)
-
-
-@dataclass(frozen=True)
-class Job:
-    kernel: UnigramKernel
-    texts: list[str]
-    sizes: Ints
-
-    def longest(self) -> list[int]:
-        """The rows with the most characters."""
-        return list(np.argpartition(self.sizes, -_SAMPLE)[-_SAMPLE:])
-
-    def write(self, ids: Ints, column: int, room: int) -> Ints:
+    def write(self, texts: list[str], ids: Ints, column: int, room: int) -> Ints:
         """Write ids into `ids[:, column : column + room]`, and return each text's full count.
 
         A count of -1 marks a text that only the engine can encode.
         """
-        lengths = np.empty(len(self.texts), dtype=np.int64)
-        threads = min(thread_count(), 1 + len(self.texts) // (_BLOCK // 2))
-        size = min(_BLOCK, -(-len(self.texts) // threads))
-        starts = iter(range(0, len(self.texts), size))
+        lengths = np.empty(len(texts), dtype=np.int64)
 
-        def work() -> None:
-            for start in starts:
-                rows = slice(start, start + size)
-                points = code_points("".join(self.texts[rows]))
-                offsets = np.concatenate(([0], np.cumsum(self.sizes[rows])))
-                tables = self.kernel.tables
-                viterbi.encode_rows(
-                    points, offsets, *tables, ids[rows], column, room, lengths[rows]
-                )
+        def work(rows: slice) -> None:
+            block = texts[rows]
+            offsets = np.fromiter(accumulate(map(len, block), initial=0), np.int64, len(block) + 1)
+            source = code_points("".join(block)), offsets
+            viterbi.encode_rows(*source, *self._tables, ids[rows], column, room, lengths[rows])
 
-        with ThreadPoolExecutor(threads) as pool:
-            helpers = [pool.submit(work) for _ in range(threads - 1)]
-            work()
-            for helper in helpers:
-                helper.result()
+        in_threads(work, len(texts), _BLOCK)
         return lengths
+
+    def agrees_with(self, encode: Callable[[str], list[int]]) -> bool:
+        """Whether the engine's normaliser leaves alone what the kernel takes it to."""
+        ids = np.zeros((len(_PROBES), 1024), dtype=np.int64)
+        lengths = self.write(_PROBES, ids, 0, ids.shape[1])
+        rows = zip(_PROBES, ids, lengths, strict=True)
+        return all(size < 0 or row[:size].tolist() == encode(text) for text, row, size in rows)
