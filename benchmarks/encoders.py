@@ -71,10 +71,9 @@ def _time(contenders, texts, count, length):
     def on_part(name):
         return lambda batch: contenders[name](batch[: parts[name]])
 
-    rounds = _ROUNDS[count] if each * count < _PATIENCE / 2 or count < 1024 else 1
-    batches = [texts.take(count, length) for _ in range(rounds)]
+    scaled = {name for name in parts if parts[name] < count}
+    batches = [texts.take(count, length) for _ in range(1 if scaled else _ROUNDS[count])]
     times = race({name: on_part(name) for name in contenders}, batches, _REST)
-    scaled = {name for name in times if parts[name] < count}
     return {name: time * count / parts[name] for name, time in times.items()}, scaled
 
 

@@ -26,9 +26,7 @@ def make_peers(family, data, dim, device, precision, scratch):
         return lambda ids, mask: function(ids.to(device), mask.to(device)).float().cpu()
 
     def as_shipped(texts):
-        ids, mask = tokenize(texts, family.max_len)
-        parts = list(map(on_device(module), ids.split(256), mask.split(256)))
-        return parts[0] if len(parts) == 1 else torch.cat(parts)
+        return on_device(module)(*tokenize(texts, family.max_len))
 
     def trimmed_and_sorted(run, multiple=1):
         def encode(texts):

@@ -15,7 +15,8 @@ from benchmarks.timing import duration, ratio
 # Run first in each child. The peak that `wait4` reports would include this process's own.
 _REPORT_PEAK = """
 import atexit, sys
-atexit.register(lambda: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0], file=sys.stderr))
+peak = lambda: open('/proc/self/status').read().split('VmHWM:')[1].split()[0]
+atexit.register(lambda: print(peak(), file=sys.stderr))
 """
 _PYTHON = """
 import conditioning

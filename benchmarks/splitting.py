@@ -9,15 +9,18 @@ from benchmarks.timing import ratio, seconds
 _MODELS = {"en": ("pocket", "pocket-tts/english"), "ja": ("irodori-v3", "irodori")}
 
 
-def _best(options, language, text, live):
-    """The best of three, each on a new tokenizer, whose cache has not seen the text."""
+def _best(options, language, texts, live):
+    """The best mean of three, each on a new tokenizer, whose cache has not seen the texts."""
     name, rules = _MODELS[language]
     times = []
     for _ in range(3):
         tokenizer = conditioning.load_tokenizer(options.data / name, rules=rules)
         tokenizer.split("雨 " * 200)  # Loads the libraries.
-        by_character = tokenizer.splitter().chunks_of(iter(text))
-        times.append(seconds(list, by_character) if live else seconds(tokenizer.split, text))
+        if live:
+            each = [seconds(list, tokenizer.splitter().chunks_of(iter(text))) for text in texts]
+        else:
+            each = [seconds(tokenizer.split, text) for text in texts]
+        times.append(sum(each) / len(each))
     return min(times)
 
 
@@ -37,8 +40,8 @@ def run(report, options):
             cells = []
             for live in (False, True):
                 full = text[:100_000] if live else text
-                large, small = (
-                    _best(options, language, t, live) for t in (full, full[: len(full) // 10])
-                )
+                size = len(full) // 10
+                tenths = [full[start : start + size] for start in range(0, 10 * size, size)]
+                large, small = (_best(options, language, t, live) for t in ([full], tenths))
                 cells += [f"{len(full.encode()) / large / 1e6:.2f} MB/s", ratio(large, small)]
             report.row(f"{language}, {kind}", *cells)

@@ -1,6 +1,5 @@
 """From text to padded ids."""
 
-from importlib.metadata import version
 from importlib.util import find_spec
 
 import sentencepiece
@@ -66,7 +65,7 @@ def run(report, options):
     data = options.data / "data"
     texts = {language: Texts(options.data, language) for language in ("en", "ja")}
     header = ["Texts", "Ours", "Over the peer", "With `fast`", "Over the peer"]
-    title = f"`encode_padded` beside the bare engine's unpadded batch (tokenizers {version('tokenizers')})"
+    title = "`encode_padded` beside the bare engine's unpadded batch"
     report.table(title, "Tokenizer", *header)
     for name, language in (
         ("llm-jp-3.model", "ja"),

@@ -35,7 +35,8 @@ def test_10000_calls_run_in_flat_memory(folders):
 import random, sys, conditioning
 model, chance = conditioning.load(sys.argv[1], device="cpu"), random.Random(0)
 for call in range(1, 10_001):
-    model.condition([f"{{call}} " + "a " * chance.randrange(60) for _ in range(chance.randrange(6))])
+    rows = range(chance.randrange(6))
+    model.condition([f"{{call}} " + "a " * chance.randrange(60) for _ in rows])
     if call in (5000, 10_000):
         print({PEAK_MB})
 """

@@ -44,14 +44,18 @@ class Products:
     def _int8(self, x: Value, weight: np.ndarray) -> Value:
         """Each token and each output has its own scale, so rows stay apart from each other."""
         graph = self.graph
-        unit, middle = graph.constant(1 / 127, np.float32), graph.constant(128, np.uint8)
+        middle = graph.constant(128, np.uint8)
         if x not in self._quantized:
+            # A token of zeros divides to NaN, but whatever level that gives is scaled by zero.
             peak = graph.op("ReduceMax", graph.op("Abs", x), graph.constant([-1], np.int64))
-            peak = graph.op("Max", peak, graph.constant(1e-20, np.float32))
-            levels = graph.op("QuantizeLinear", graph.op("Div", x, peak), unit, middle)
-            self._quantized[x] = levels, peak
+            unit = graph.constant(1 / 127, np.float32)
+            self._quantized[x] = (
+                graph.op("QuantizeLinear", graph.op("Div", x, peak), unit, middle),
+                peak,
+            )
         levels, peak = self._quantized[x]
         scales = np.maximum(np.abs(weight).max(axis=1), 1e-20) / np.float32(self.weight_levels)
-        rounded = np.rint(weight / scales[:, None]).astype(np.int8)
-        inputs = levels, graph.constant(rounded.T), unit, graph.constant(scales), middle
-        return graph.op("Mul", graph.op("MatMulIntegerToFloat", *inputs), peak)
+        rounded = graph.constant(np.rint(weight / scales[:, None]).astype(np.int8).T)
+        return graph.op(
+            "MatMulIntegerToFloat", levels, rounded, peak, graph.constant(scales / 127), middle
+        )

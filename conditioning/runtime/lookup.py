@@ -27,12 +27,16 @@ class LookupRunner(Runner):
 
     def run(self, tokens: Tokens) -> Floats:
         table, ids = self._table, tokens.ids.ravel()
-        states = np.zeros((*tokens.ids.shape, self.dim), dtype=np.float32)
+        is_plain_copy = self._has_pad_row and table.dtype == np.float32
+        if is_plain_copy and len(ids) * self.dim <= _PIECE_VALUES:
+            return table.take(tokens.ids, axis=0)
+        allocate = np.empty if self._has_pad_row else np.zeros
+        states = allocate((*tokens.ids.shape, self.dim), dtype=np.float32)
         flat = states.reshape(-1, self.dim)
         slots = np.arange(len(ids)) if self._has_pad_row else np.flatnonzero(tokens.mask)
 
         def copy(part: slice) -> None:
-            if self._has_pad_row and table.dtype == np.float32:
+            if is_plain_copy:
                 table.take(ids[part], axis=0, out=flat[part], mode="clip")  # "raise" would buffer.
             else:
                 flat[slots[part]] = to_float32(table.take(ids[slots[part]], axis=0))

@@ -42,7 +42,6 @@ def open_graph(graph: Graph, device: Device, **provider_options: int) -> Any:
     options = session_options()
     # The graph is written in fused operators, so there is little left to look for.
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    options.add_session_config_entry("session.prepack.enable_parallel", "1")
     # ONNX Runtime refuses links that leave the folder, as those of a hub snapshot do.
     files = {w.file for w in graph.weights.values() if isinstance(w, Tensor)}
     real = {file: file.resolve() for file in files}

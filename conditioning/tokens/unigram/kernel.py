@@ -9,10 +9,12 @@ from conditioning.machine import in_threads
 from conditioning.results import Ints
 from conditioning.tokens.unigram import viterbi
 from conditioning.tokens.unigram.trie import PIECE, build_trie, code_points
-from conditioning.tokens.unigram.vocabulary import SPACE, UnigramVocabulary
+from conditioning.tokens.unigram.vocabulary import DEFER, SPACE, UnigramVocabulary
 
 _PREFIXES = {"never": viterbi.NEVER, "always": viterbi.ALWAYS, "unless_space": viterbi.UNLESS_SPACE}
 _BLOCK = 256
+_UNKNOWN = -3
+_OTHER = "\ud800"  # No text has a surrogate.
 _ASCII = [chr(code) for code in range(0x21, 0x7F)]
 _PROBES = [*_ASCII, " ".join(_ASCII), "".join(_ASCII), "It is so.", " a  b ", "\nあ\n é😀"]
 
@@ -21,13 +23,17 @@ class UnigramKernel:
     def __init__(self, vocabulary: UnigramVocabulary) -> None:
         pieces = vocabulary.pieces
         if vocabulary.split_words:
-            pieces = {p: i for p, i in pieces.items() if i < 0 or SPACE not in p[1:]}
-        nodes, letters = build_trie(pieces)
+            pieces = {p: i for p, i in pieces.items() if i == DEFER or SPACE not in p[1:]}
+        # A letter that is no piece by itself is unknown, and `_OTHER` stands for all the rest.
+        alphabet = {*"".join(pieces), SPACE, _OTHER}
+        nodes, letters = build_trie(dict.fromkeys(alphabet, _UNKNOWN) | pieces)
         letters[ord(" ")] = letters[ord(SPACE)]
-        ends_piece = nodes[:, PIECE] >= 0
+        letters[letters == 0] = letters[ord(_OTHER)]
+        piece = nodes[:, PIECE]
         scores = np.full(len(nodes), -np.inf, dtype=vocabulary.scores.dtype)
-        scores[ends_piece] = vocabulary.scores[nodes[ends_piece, PIECE]]
-        scores[0] = vocabulary.unknown_score
+        scores[piece >= 0] = vocabulary.scores[piece[piece >= 0]]
+        scores[piece == _UNKNOWN] = vocabulary.unknown_score
+        scores[piece == DEFER] = np.inf
         self._tables = (
             nodes,
             letters,
@@ -48,8 +54,10 @@ class UnigramKernel:
         def work(rows: slice) -> None:
             block = texts[rows]
             offsets = np.fromiter(accumulate(map(len, block), initial=0), np.int64, len(block) + 1)
-            source = code_points("".join(block)), offsets
-            viterbi.encode_rows(*source, *self._tables, ids[rows], column, room, lengths[rows])
+            points = code_points("".join(block))
+            viterbi.encode_rows(
+                points, offsets, *self._tables, ids[rows], column, room, lengths[rows]
+            )
 
         in_threads(work, len(texts), _BLOCK)
         return lengths

@@ -20,7 +20,7 @@ class Trie(NamedTuple):
 
 
 def code_points(text: str) -> np.ndarray:
-    return np.frombuffer(text.encode("utf-32-le"), dtype=np.uint32)
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
 
 
 def build_trie(pieces: dict[str, int]) -> Trie:

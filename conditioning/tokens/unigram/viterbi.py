@@ -3,7 +3,7 @@
 import numpy as np
 
 from conditioning.tokens.unigram.compiled import compiled
-from conditioning.tokens.unigram.trie import BASE, NO_PIECE, PARENT, PIECE
+from conditioning.tokens.unigram.trie import BASE, PARENT, PIECE
 from conditioning.tokens.unigram.vocabulary import DEFER
 
 # Longer texts go to the engine, which may rescale its sums in them.
@@ -33,7 +33,8 @@ def encode_rows(
     """Write up to `room` ids of each text into its row from `column`, and their full count into
     `lengths`: -1 for a text that is left to the engine.
 
-    `scores` is by node. The root's is that of an unknown character.
+    `scores` is by node. To spare the search its branches, it is minus infinity where no piece
+    ends, and infinity for DEFER, which so is sure to be on the best path.
     """
     size = MAX_CHARACTERS + 2
     word = np.zeros(size, dtype=np.uint32)
@@ -53,8 +54,7 @@ def encode_rows(
         for at in range(len(text)):
             word[_index(at + shift)] = letters[text[_index(at)]]
         word[count] = 0  # No node has this child, so every walk stops here.
-        if not _search(word, count, nodes, scores, space if split_words else -1, best, came_by):
-            continue
+        _search(word, count, nodes, scores, space if split_words else -1, best, came_by)
         found = _trace(text, shift, came_by, nodes, byte_ids, backwards)
         lengths[row] = found
         for at in range(min(found, room)):
@@ -80,34 +80,26 @@ def _search(
     restart: int,
     best: np.ndarray,
     came_by: np.ndarray,
-) -> bool:
+) -> None:
     """Fill `came_by`. Only a strictly greater sum replaces a path, so earlier starts win ties."""
     for at in range(count + 1):
         best[at] = -np.inf
     best[0] = 0
     for start in range(count):
-        if word[_index(start)] == restart:
-            best[_index(start)] = 0
-        so_far = best[_index(start)]
-        node, end = _index(0), start
-        is_known = False
+        end = _index(start)
+        if word[end] == restart:
+            best[end] = 0
+        so_far = best[end]
+        node = _index(nodes[0, BASE] + word[end])  # Every letter is a child of the root.
         while True:
-            child = _index(nodes[node, BASE] + word[_index(end)])
+            end += _index(1)
+            total, held, path = so_far + scores[node], best[end], came_by[end]
+            best[end] = total if total > held else held
+            came_by[end] = node << _index(16) | _index(start) if total > held else path
+            child = _index(nodes[node, BASE] + word[end])
             if _index(nodes[child, PARENT]) != node:
                 break
-            node, end = child, end + 1
-            piece = nodes[node, PIECE]
-            if piece == DEFER:
-                return False
-            is_known |= (piece != NO_PIECE) & (end == start + 1)
-            # A node that ends no piece scores minus infinity, which saves a branch.
-            total, held, path = so_far + scores[node], best[_index(end)], came_by[_index(end)]
-            best[_index(end)] = total if total > held else held
-            came_by[_index(end)] = node << _index(16) | _index(start) if total > held else path
-        if not is_known and so_far + scores[0] > best[start + 1]:
-            best[start + 1] = so_far + scores[0]
-            came_by[start + 1] = start
-    return True
+            node = child
 
 
 @compiled
@@ -119,16 +111,17 @@ def _trace(
     byte_ids: np.ndarray,
     backwards: np.ndarray,
 ) -> int:
-    """Write the best path's ids, last first. Returns their count, or -1 if one is `<unk>`."""
+    """Write the best path's ids, last first. Returns their count, or -1 to defer."""
     found, end = 0, len(text) + shift
     while end > 0:
         path = came_by[_index(end)]
         node, end = path >> _index(16), int(path & _index(0xFFFF))
-        if node:
-            backwards[_index(found)] = nodes[node, PIECE]
+        piece = nodes[node, PIECE]
+        if piece >= 0:
+            backwards[_index(found)] = piece
             found += 1
             continue
-        if len(byte_ids) == 0 or end < shift or text[end - shift] == _SPACE:
+        if piece == DEFER or len(byte_ids) == 0 or end < shift or text[end - shift] == _SPACE:
             return -1
         point = np.int64(text[end - shift])
         trailing = 0 if point < 0x80 else 1 if point < 0x800 else 2 if point < 0x10000 else 3
