@@ -20,8 +20,8 @@ _CASES = [
 ]
 _ROUNDS = {1: 21, 16: 6, 64: 3, 1024: 3}
 # A contender that would take longer on a batch is timed on a part of it, and scaled up.
-_PATIENCE = 6.0
-_REST = 0.05
+_PATIENCE = 8.0
+_REST = 0.25
 
 
 def run(report, options):

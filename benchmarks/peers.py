@@ -63,7 +63,9 @@ def _exported(module, example, device, scratch):
         torch.onnx.export(
             module, tuple(example), file, input_names=names, dynamic_shapes=(axes, axes)
         )
-    session = ort.InferenceSession(file, providers=[Device(device).provider()])
+    options = ort.SessionOptions()  # Its idle threads would slow whoever is timed next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    session = ort.InferenceSession(file, options, providers=[Device(device).provider()])
     wanted = {each.name for each in session.get_inputs()}
 
     def run(ids, mask):

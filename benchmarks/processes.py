@@ -39,7 +39,7 @@ class Measured(NamedTuple):
     output: str
 
 
-def measure(code, *arguments, runs=3):
+def measure(code, *arguments, runs=5):
     command, times = [sys.executable, "-c", _REPORT_PEAK + code, *map(str, arguments)], []
     for _ in range(runs):
         start = time.perf_counter()

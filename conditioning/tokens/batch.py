@@ -78,7 +78,7 @@ class BodyEncoder:
     def _likely_width(self, texts: list[str], frame: Frame, kernel: "UnigramKernel") -> int:
         sample = texts[:: len(texts) // _SAMPLE]
         longest = int(kernel.write(sample, frame.blank(len(sample), 1), 0, 0).max())
-        return longest + longest // 4 + frame.overhead + 2
+        return longest + longest // 2 + frame.overhead + 2
 
     def _on_engine(self, texts: list[str], rows: Sequence[int]) -> Ragged:
         """`rows` numbers the texts for errors."""

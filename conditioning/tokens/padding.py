@@ -6,8 +6,11 @@ import numpy as np
 
 from conditioning.errors import TextError
 from conditioning.limits import check_result_size
+from conditioning.machine import in_threads
 from conditioning.results import Ints, Mask, Tokens
 from conditioning.tokens.engine import Ragged
+
+_THREAD_VALUES = 1 << 18
 
 
 def mask_of(lengths: Ints, width: int) -> Mask:
@@ -55,15 +58,22 @@ class Frame:
         return np.minimum(lengths, cap)
 
     def blank(self, rows: int, width: int) -> Ints:
-        check_result_size((rows, width), 8)
-        return np.full((rows, width), self.pad_id, dtype=np.int64)
+        return self.resized(np.empty((rows, 0), dtype=np.int64), width)
 
     def resized(self, ids: Ints, width: int) -> Ints:
-        if width <= ids.shape[1]:
-            return np.ascontiguousarray(ids[:, :width])
-        wider = self.blank(len(ids), width)
-        wider[:, : ids.shape[1]] = ids
-        return wider
+        """`ids`, cut or padded to a width."""
+        if width == ids.shape[1]:
+            return ids
+        check_result_size((len(ids), width), 8)
+        result, kept = np.empty((len(ids), width), dtype=np.int64), min(width, ids.shape[1])
+
+        def write(rows: slice) -> None:
+            result[rows, :kept] = ids[rows, :kept]
+            result[rows, kept:] = self.pad_id
+
+        # Most of the time goes to touching new memory, which the cores can share.
+        in_threads(write, len(ids), max(_THREAD_VALUES // max(width, 1), 1))
+        return result
 
     def write_bodies(self, ids: Ints, bodies: Ragged, lengths: Ints) -> None:
         """Put as much of each body into `ids` as its row's length has room for."""
