@@ -8,7 +8,7 @@ from pathlib import Path
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
-from benchmarks import encoders, processes, splitting, tokenizing
+from benchmarks import encoders, precision, processes, splitting, tokenizing
 from benchmarks.families import FAMILIES
 from benchmarks.timing import Report
 
@@ -19,6 +19,7 @@ SECTIONS = {
     "splitting": splitting.run,
     "table": encoders.run_table,
     "encoders": encoders.run,
+    "precision": precision.run,
 }
 
 

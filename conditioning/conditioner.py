@@ -1,6 +1,5 @@
 """The Conditioner: a tokenizer and an encoder on a device."""
 
-import threading
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, Self
 
@@ -25,8 +24,7 @@ class Conditioner:
         self._parts = parts
         self._runner = runner
         self._is_caption = is_caption
-        self._caption: Conditioner | None = None
-        self._caption_lock = threading.Lock()
+        self._captions: dict[int, Conditioner] = {}  # empty until its one entry is loaded
         self._closed = False
 
     def __repr__(self) -> str:
@@ -52,12 +50,12 @@ class Conditioner:
     @property
     def caption(self) -> "Conditioner | None":
         """The conditioner of Irodori's voice description, loaded at first use."""
-        with self._caption_lock:
-            self._check_open()
-            if self._caption is None and (parts := self._parts.caption()):
-                parts, runner = open_runner(parts, self._runner.device, (self._parts, self._runner))
-                self._caption = Conditioner(parts, runner, is_caption=True)
-            return self._caption
+        self._check_open()
+        if not self._captions and (parts := self._parts.caption()):
+            parts, runner = open_runner(parts, self._runner.device, (self._parts, self._runner))
+            # Threads that race all get the first. A lock could be left held by a fork.
+            self._captions.setdefault(0, Conditioner(parts, runner, is_caption=True))
+        return self._captions.get(0)
 
     def encode_padded(
         self, text: Texts, max_len: int | None = None, *, truncate: bool = False
@@ -147,8 +145,8 @@ class Conditioner:
     def close(self) -> None:
         """Free the device's memory, the caption encoder's too. Results stay valid."""
         self._closed = True
-        if self._caption is not None:
-            self._caption.close()
+        for caption in self._captions.values():
+            caption.close()
         self._runner.close()
 
     def __enter__(self) -> Self:
