@@ -33,7 +33,7 @@ QUOTED = '"""So,"" it said; 猫"'
         ("a.CSV", f"\ufeffsep=;\r\n\r\n Text ;id\r\n{A};1\r\n;\r\n{QUOTED};2", {}, [4, 6]),
         ("a.tsv", f"id\ttext\n1\t{A}\n2\t{B}\n", {}, [2, 3]),
         ("a.tsv", f"id\ttext\n1\t{A}\n2\t{QUOTED}\n", {}, [2, 3]),
-        ("a.csv", f"x1|{A}\nx2|{B}\n", {"column": "2", "delimiter": "|"}, [1, 2]),
+        ("a.csv", f"x1| {A} \nx2|{B}\n", {"column": "2", "delimiter": "|"}, [1, 2]),
     ],
 )
 def test_files_as_people_save_them(tmp_path, name, content, options, lines):
@@ -50,6 +50,7 @@ def test_files_as_people_save_them(tmp_path, name, content, options, lines):
         ("a.txt", "a\n".encode("utf-16"), "line 1 is not utf-8"),
         ("a.txt", "a\n\n猫\n".encode(), "line 3 has characters.*--allow-unknown"),
         ("a.txt", b"a\n" * 3000 + b"a " * 9000, "line 3001 has 9001 tokens"),
+        ("a.txt", b"a\0b", "line 1 has a NUL character"),
         ("a.jsonl", b'{"text": "a"}\n{"text": ', "line 2 is not JSON"),
         ("a.jsonl", b'{"text": "a"}\n{"text": null}', "line 2 has null"),
         ("a.jsonl", b'{"text": "\\ud800"}', "line 1 has a lone surrogate"),

@@ -36,9 +36,10 @@ def open_text(path: str, encoding: str) -> Iterator[TextIO]:
 def check_decoded(text: str, line: int, encoding: str) -> str:
     """`line` is the number of the line that `text` starts on."""
     if match := _UNDECODED.search(text):
+        nul = "has a NUL character, so it is damaged or " if match[0] == "\0" else ""
         raise LineError(
             line + text.count("\n", 0, match.start()),
-            f"is not {encoding} text; name the file's encoding with --encoding, "
+            f"{nul}is not {encoding} text; name the file's encoding with --encoding, "
             "such as utf-16, cp932 or cp1252",
         )
     return text

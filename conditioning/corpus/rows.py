@@ -38,7 +38,7 @@ class Corpus:
                 return
             for number, line in enumerate(lines, 1):
                 if text := line.strip():
-                    yield number, text if kind == "text" else self._field(text, number)
+                    yield number, text if kind == "text" else self._field(text, number).strip()
 
     def _format(self, first_line: str) -> str:
         if kind := self.format or _BY_SUFFIX.get(PurePath(self.path).suffix.lower()):

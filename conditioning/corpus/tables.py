@@ -38,7 +38,7 @@ def read_column(
             )
         if index >= len(cells):
             raise LineError(line, f"has {len(cells)} cell(s), and the text is in cell {index + 1}")
-        yield line, cells[index]
+        yield line, cells[index].strip()
 
 
 def _find_header(top: list[str], column: str, delimiters: list[str]) -> tuple[int, str, int, int]:
