@@ -1,10 +1,12 @@
 import base64
 import hashlib
+import json
 import shutil
 import unicodedata
 
 import pytest
 import tiktoken
+from fixtures import added
 from helpers import real_rows
 from hypothesis import given
 from hypothesis import strategies as st
@@ -37,6 +39,15 @@ def test_qwen2_cuts_digits_apart_and_composes(qwen):
     pieces = list(map(qwen.id_to_token, qwen.encode("12 the e\u0301\n\n")))
     assert pieces == ["1", "2", "Ġthe", "Ġ", "Ã", "©", "ĊĊ"]
     assert qwen.id_to_token(qwen.pad_id) == "<|endoftext|>"
+
+
+def test_an_added_token_that_is_in_the_vocabulary_counts_once(qwen):
+    spec = json.loads(qwen.engine._text)
+    size = len(spec["model"]["vocab"])
+    spec["model"]["vocab"]["  "] = size  # ModernBERT has runs of spaces like this.
+    spec["added_tokens"] = [added(size, "  ", special=False)]
+    tokenizer = load_tokenizer(json.dumps(spec).encode())
+    assert (tokenizer.vocab_size, tokenizer.encode("a  b")[1]) == (size + 1, size)
 
 
 def test_other_vocabularies_are_refused(folders, tmp_path):

@@ -52,6 +52,7 @@ class Corpus:
             record = json.loads(line)
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", "it nests too deeply")
+            cause = "it opens an array" if line.startswith("[") else cause
             raise LineError(number, f"is not JSON ({cause}); put one object on each line") from None
         if isinstance(record, str) and self.column is None:
             return record

@@ -51,7 +51,7 @@ class JsonEngine(Engine):
             self._backend = _Backend(text)
         except Exception as error:  # The library raises nothing narrower.
             raise FormatError(f"{label} is not a tokenizer.json that loads: {error}") from None
-        self.vocab_size = self._backend.library.get_vocab_size()
+        self.vocab_size = json_spec.vocab_size(spec)
         self.roles = json_spec.roles(config)
         self.template = json_spec.template(spec)
         self._controls = self._find_controls(spec)

@@ -16,6 +16,13 @@ def is_unigram(spec: Spec) -> bool:
     return isinstance(spec["model"].get("vocab"), list)
 
 
+def vocab_size(spec: Spec) -> int:
+    """One more than the highest id. tokenizers 1.0 counts some added tokens twice."""
+    vocab = spec["model"]["vocab"]
+    highest = len(vocab) - 1 if is_unigram(spec) else max(vocab.values())
+    return 1 + int(max([highest, *(token["id"] for token in spec.get("added_tokens", ()))]))
+
+
 def parts(spec: Spec, stage: str) -> list[Spec]:
     """The steps of a stage such as `normalizer`, with sequences flattened."""
 
