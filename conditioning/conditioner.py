@@ -9,6 +9,7 @@ from conditioning.limits import check_count, check_result_size
 from conditioning.opening import choose_target, open_runner
 from conditioning.parts import Parts, Recipe, find_parts
 from conditioning.results import Chunk, Condition, Floats, Tokens
+from conditioning.runtime.packing import longest_first
 from conditioning.runtime.runner import Runner, upload
 from conditioning.tokens.inputs import Texts, check_range, check_texts, unpad
 from conditioning.tokens.tokenizer import Tokenizer
@@ -105,7 +106,7 @@ class Conditioner:
         lengths = mask.sum(axis=1)
         check_result_size((len(ids), self.dim), 4)
         vectors = np.zeros((len(ids), self.dim), dtype=np.float32)
-        order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+        order = longest_first(lengths)
         while len(order):
             time = lengths[order[0]]
             rows, order = np.split(order, [max(_POOLED_VALUES // (time * self.dim), 1)])

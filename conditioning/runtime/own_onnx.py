@@ -13,7 +13,8 @@ from conditioning.files import check_file
 from conditioning.limits import MAX_ATTENTION_TOKENS
 from conditioning.results import Floats, Ints, Tokens
 from conditioning.runtime.devices import Device
-from conditioning.runtime.runner import Runner, builtin_errors
+from conditioning.runtime.packing import longest_first
+from conditioning.runtime.runner import Runner, builtin_errors, runtime_cause
 from conditioning.runtime.session import Session, open_session, session_options
 
 _ROLES = {
@@ -95,9 +96,8 @@ class OnnxRunner(Runner):
         try:
             return open_session(str(self.file), session_options(), self.device)
         except Exception as error:
-            if not type(error).__module__.startswith("onnxruntime"):
+            if (cause := runtime_cause(error)) is None:
                 raise
-            cause = " ".join(str(error).split())
             raise FormatError(
                 f"{self.file} is truncated or is not an ONNX model that loads: {cause}"
             ) from None
@@ -132,7 +132,7 @@ class OnnxRunner(Runner):
 
     def _pieces(self, lengths: Ints) -> Iterator[Ints]:
         """Rows of like length, longest first. Without a mask, only equal ones can go together."""
-        order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+        order = longest_first(lengths)
         while len(order):
             longest = int(lengths[order[0]])
             room = _PIECE_TOKENS[self.device.kind] // (self.fixed_time or longest)

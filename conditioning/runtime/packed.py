@@ -14,7 +14,7 @@ from conditioning.results import Floats, Ints, Tokens
 from conditioning.runtime.binding import Executor, GraphExecutor, Target
 from conditioning.runtime.devices import Device
 from conditioning.runtime.ort import ort
-from conditioning.runtime.packing import pack, pieces
+from conditioning.runtime.packing import longest_first, pack, pieces
 from conditioning.runtime.runner import Runner, builtin_errors, upload
 from conditioning.runtime.session import Session, int8_weight_levels, open_graph
 
@@ -74,7 +74,7 @@ class PackedRunner(Runner):
                 states[texts, times] = executor.to_host(packed, self.output)
 
         # Texts of like length pack tightly, into narrow rows.
-        order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+        order = longest_first(lengths)
         self._each(encode, pieces(order, lengths, _PIECE_TOKENS[self.device.kind]))
         return states
 

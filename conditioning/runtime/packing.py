@@ -21,6 +21,11 @@ class Packed(NamedTuple):
     select: Ints  # for each token of the texts, in order, its index in the flattened rows
 
 
+def longest_first(lengths: Ints) -> Ints:
+    """The rows that have tokens, in the order that puts like lengths together."""
+    return np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+
+
 def pieces(order: Ints, sizes: Ints, budget: int) -> Iterator[Ints]:
     """Cut `order` into runs of about equal size, each within `budget` or of a single text."""
     ends = np.cumsum(sizes[order])

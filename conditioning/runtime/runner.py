@@ -33,15 +33,20 @@ def upload(array: np.ndarray, device: Device) -> Any:
     return ort.OrtValue.ortvalue_from_numpy(array, device.kind, device.index)
 
 
+def runtime_cause(error: Exception) -> str | None:
+    """The message on one line, if the error is ONNX Runtime's. Those share no class."""
+    is_runtimes = type(error).__module__.startswith("onnxruntime")
+    return " ".join(str(error).split()) if is_runtimes else None
+
+
 @contextmanager
 def builtin_errors(width: int) -> Iterator[None]:
     """Turn ONNX Runtime's own errors into ones that callers can catch as built-ins."""
     try:
         yield
     except Exception as error:
-        if not type(error).__module__.startswith("onnxruntime"):
+        if (cause := runtime_cause(error)) is None:
             raise
-        cause = " ".join(str(error).split())
         if "alloc" in cause.lower():
             raise MemoryError(
                 f"no memory to encode {width} tokens; cut the text with split"

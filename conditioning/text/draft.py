@@ -18,7 +18,7 @@ _REST_OF_WORD = regex.compile(rf"[^\s{UNSPACED}]{{0,24}}")
 _WORD = regex.compile(rf"[{UNSPACED}]{{1,4}}|[^\s{UNSPACED}]{{1,24}}")
 _RULE_LINE = regex.compile(rf"{RULE}(?=[\r\n]|\Z)")
 _BLANK = regex.compile(rf"(?:\s++|{_RULE_LINE.pattern})*+")
-_PARAGRAPH = regex.compile(PARAGRAPH)
+PARAGRAPH_BREAK = regex.compile(PARAGRAPH)
 
 
 class NeedMore(Exception):
@@ -88,7 +88,7 @@ class Draft:
         end = word.end() if word else first
         second = self.next_letter(end)
         stop = min(len(self.text), end + SIGHT) if second is None else second
-        if paragraph := _PARAGRAPH.search(self.text, end, stop):
+        if paragraph := PARAGRAPH_BREAK.search(self.text, end, stop):
             return paragraph.start()
         return stop if self.ends_soon(end) else None
 

@@ -7,7 +7,7 @@ import regex
 import yasbd
 from yasbd.rules import load_rule
 
-from conditioning.text.draft import SIGHT, Draft
+from conditioning.text.draft import PARAGRAPH_BREAK, SIGHT, Draft
 from conditioning.text.marks import (
     CLOSER,
     EMOJI,
@@ -32,7 +32,6 @@ _CANDIDATE = regex.compile(
     # An emoji before a space comments on the sentence; one that touches a word leads that word.
     rf"(?:\h?{EMOJI}{{1,48}}+(?=\s))?"
 )
-_PARAGRAPH = regex.compile(PARAGRAPH)
 _GOES_ON = regex.compile(rf"\h?[{_STOPS}{_WIDE_STOPS},;:、，]|{IN_GRAPHEME}")
 _QUOTATIVE = regex.compile(QUOTATIVE)
 _IS_WIDE = regex.compile(rf"[{_WIDE_STOPS}]")
@@ -55,7 +54,7 @@ class Sentences:
 
     def paragraphs(self, draft: Draft, limit: int) -> Iterator[Gap]:
         """The paragraph ends among `gaps`, found without judging any sentence."""
-        for match in _PARAGRAPH.finditer(draft.text, 0, limit):
+        for match in PARAGRAPH_BREAK.finditer(draft.text, 0, limit):
             yield _gap(draft, match.start(), is_paragraph=True)
         draft.need(limit + 1)
         if len(draft.text) <= limit:
@@ -70,7 +69,7 @@ class Sentences:
             letter = draft.next_letter(match.start())
             end = match.end() if match["stops"] or match["turn"] else match.start()
             if not match["stops"] or self._ends_sentence(draft, match, letter):
-                is_paragraph = match["paragraph"] or _PARAGRAPH.search(
+                is_paragraph = match["paragraph"] or PARAGRAPH_BREAK.search(
                     text, end, min(draft.blank_end(end) + 1, letter or match.start() + SIGHT)
                 )
                 yield _gap(draft, end, bool(is_paragraph))

@@ -25,14 +25,14 @@ class BodyEncoder:
     engine: Engine
     allow_unknown: bool
 
-    def encode(self, text: str, row: int = 0) -> list[int]:
+    def encode(self, text: str, row: int = 0, *, allow_special: bool = False) -> list[int]:
         engine = self.engine
-        ids = engine.encode(text)
+        ids = engine.encode_with_controls(text) if allow_special else engine.encode(text)
         if not self.allow_unknown and (engine.drops_characters or engine.unk_id in ids):
-            self.refuse_unknown(text, row)
+            self._refuse_unknown(text, row)
         return ids
 
-    def refuse_unknown(self, text: str, row: int) -> None:
+    def _refuse_unknown(self, text: str, row: int) -> None:
         """Raise if `text` has something that the vocabulary lacks."""
         engine = self.engine
         if engine.drops_characters:
@@ -89,8 +89,8 @@ class BodyEncoder:
             return bodies
         if engine.drops_characters and engine.dropped("".join(texts)):
             for row, text in zip(rows, texts, strict=True):
-                self.refuse_unknown(text, row)
+                self._refuse_unknown(text, row)
         if engine.unk_id is not None and (unknown := bodies.ids == engine.unk_id).any():
             index = bodies.row_at(int(unknown.argmax()))
-            self.refuse_unknown(texts[index], rows[index])
+            self._refuse_unknown(texts[index], rows[index])
         return bodies

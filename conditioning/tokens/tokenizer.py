@@ -94,17 +94,11 @@ class Tokenizer:
 
     def encode(self, text: str, *, allow_special: bool = False) -> list[int]:
         """Normalise, tokenize, and add BOS and EOS. Blank text gives `[]`."""
-        if not allow_special:
-            return self.frame.wrap(self._body(text))
-        text = self.normalize(text)
-        body = [] if text.isspace() else self.engine.encode_with_controls(text)
-        if not self.allow_unknown and (self.engine.drops_characters or self.unk_id in body):
-            self._bodies.refuse_unknown(text, 0)
-        return self.frame.wrap(body)
+        return self.frame.wrap(self._body(text, allow_special))
 
-    def _body(self, text: str) -> list[int]:
+    def _body(self, text: str, allow_special: bool = False) -> list[int]:
         text = self.normalize(text)
-        return [] if text.isspace() else self._bodies.encode(text)
+        return [] if text.isspace() else self._bodies.encode(text, allow_special=allow_special)
 
     def count_tokens(self, text: str) -> int:
         return len(self.encode(text))
