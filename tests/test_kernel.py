@@ -6,6 +6,7 @@ import pytest
 from helpers import real_rows
 from hypothesis import given
 from hypothesis import strategies as st
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from conditioning import load_tokenizer
 from conditioning.tokens.batch import KERNEL_BATCH
@@ -65,6 +66,23 @@ def test_ids_equal_the_engines(tokenizer, texts):
 @given(texts=st.lists(TEXT, min_size=1, max_size=20))
 def test_ids_equal_the_engines_on_real_vocabularies(real, texts):
     assert share_handled(real.engine, texts) == 1
+
+
+@pytest.mark.parametrize(
+    "piece",
+    [{"▁ab": -4.5}, {"▁ab": -6.0}, {"▁ab": -5.39999}, {"▁ab": -4.5, "b▁a": -0.1}],
+    ids=["wins", "loses", "wins until the sum is rounded", "loses to a piece across the space"],
+)
+def test_a_word_that_is_a_piece(piece_model, piece):
+    model = ModelProto.FromString(piece_model)
+    kept = [each for each in model.pieces if each.type != each.NORMAL]
+    scores = {"▁": -7.0, "a": -7.0, "b": -2.2, "▁a": -3.2} | piece
+    del model.pieces[:]
+    model.pieces.extend(kept)
+    for text, score in scores.items():
+        model.pieces.add(piece=text, score=score)
+    engine = load_tokenizer(model.SerializeToString()).engine
+    assert share_handled(engine, ["ab", "ab abb  ab", " ".join(["ab"] * 600)]) == 1
 
 
 @pytest.mark.parametrize("name", ["botchan.en.txt", "wagahai.ja.txt", "jsts.ja.txt"])

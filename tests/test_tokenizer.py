@@ -262,3 +262,11 @@ def test_each_file_runs_on_its_own_engine(reference):
         tokenizer = load_tokenizer(reference / f"data/llm-jp-3.{name}", rules="llm-jp")
         assert tokenizer.encode("えあああああ。") == [1, 39424, *middle, 28949]
         assert tokenizer.pad_id == 4
+
+
+@pytest.mark.parametrize("repeats", [1, 12])
+def test_a_threaded_batch_equals_single_texts(piece_model, repeats):
+    tokenizer = load_tokenizer(piece_model)
+    texts = [text * repeats for text in ["", *fixtures.TEXTS]] * 40
+    rows = real_rows(tokenizer.encode_padded(texts))
+    assert [row.tolist() for row in rows] == list(map(tokenizer.encode, texts))

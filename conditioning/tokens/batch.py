@@ -9,7 +9,7 @@ import numpy as np
 from conditioning.errors import TextError
 from conditioning.results import Tokens
 from conditioning.tokens.engine import Engine, Ragged
-from conditioning.tokens.padding import Frame
+from conditioning.tokens.padding import Frame, unwritten
 
 if TYPE_CHECKING:
     from conditioning.tokens.unigram.kernel import UnigramKernel
@@ -61,9 +61,9 @@ class BodyEncoder:
         if kernel is None:
             return frame.pad_bodies(self._on_engine(texts, range(len(texts))), max_len, truncate)
         # Without max_len the width is not known yet, so it is a guess that is put right after.
-        ids = frame.blank(len(texts), max_len or self._likely_width(texts, frame, kernel))
+        ids = unwritten(len(texts), max_len or self._likely_width(texts, frame, kernel))
         room = max((frame.cap(ids.shape[1]) or 0) - frame.overhead, 0)
-        bodies = kernel.write(texts, ids, len(frame.prefix), room)
+        bodies = kernel.write(texts, ids, len(frame.prefix), room, frame.pad_id)
         left = np.flatnonzero((bodies < 0) if max_len else (bodies < 0) | (bodies > room))
         rest = self._on_engine([texts[row] for row in left], left.tolist())
         bodies[left] = rest.lengths
@@ -77,7 +77,7 @@ class BodyEncoder:
 
     def _likely_width(self, texts: list[str], frame: Frame, kernel: "UnigramKernel") -> int:
         sample = texts[:: len(texts) // _SAMPLE]
-        longest = int(kernel.write(sample, frame.blank(len(sample), 1), 0, 0).max())
+        longest = int(kernel.write(sample, unwritten(len(sample), 1), 0, 0).max())
         return longest + longest // 2 + frame.overhead + 2
 
     def _on_engine(self, texts: list[str], rows: Sequence[int]) -> Ragged:

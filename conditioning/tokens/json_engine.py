@@ -56,7 +56,8 @@ class JsonEngine(Engine):
         self.template = json_spec.template(spec)
         self._controls = self._find_controls(spec)
         self._read_alphabet(spec)
-        self._splits_on_whitespace = json_spec.has_part(spec, "pre_tokenizer", "WhitespaceSplit")
+        self._is_unigram = json_spec.is_unigram(spec)
+        self._outline = json_spec.without_vocabulary(spec)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return JsonEngine, (self._text, self._config, self.label)
@@ -125,15 +126,14 @@ class JsonEngine(Engine):
         return token
 
     def splitting_on_whitespace(self) -> Engine:
-        if self._splits_on_whitespace:
+        if json_spec.has_part(self._outline, "pre_tokenizer", "WhitespaceSplit"):
             return self
         spec = json_spec.split_on_whitespace(json.loads(self._text))
         return JsonEngine(json.dumps(spec), self._config, self.label)
 
     def unigram_vocabulary(self) -> UnigramVocabulary | None:
-        spec = json.loads(self._text)
-        if not json_spec.is_unigram(spec):
+        if not self._is_unigram:
             return None
         # The library's parser rounds some scores its own way, and ties turn on the last bit.
-        spec["model"]["vocab"] = json.loads(self._backend.source.to_str())["model"]["vocab"]
-        return from_tokenizer_json(spec, self._controls)
+        vocab = json.loads(self._backend.source.to_str())["model"]["vocab"]
+        return from_tokenizer_json(self._outline, vocab, self._controls)

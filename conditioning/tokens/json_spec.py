@@ -16,6 +16,12 @@ def is_unigram(spec: Spec) -> bool:
     return isinstance(spec["model"].get("vocab"), list)
 
 
+def without_vocabulary(spec: Spec) -> Spec:
+    """All that is small enough to keep."""
+    model = {key: value for key, value in spec["model"].items() if key not in ("vocab", "merges")}
+    return spec | {"model": model}
+
+
 def vocab_size(spec: Spec) -> int:
     """One more than the highest id. tokenizers 1.0 counts some added tokens twice."""
     vocab = spec["model"]["vocab"]

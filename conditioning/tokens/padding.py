@@ -20,6 +20,11 @@ def mask_of(lengths: Ints, width: int) -> Mask:
     return np.tri(width + 1, width, -1, dtype=bool).take(lengths, axis=0)
 
 
+def unwritten(rows: int, width: int) -> Ints:
+    check_result_size((rows, width), 8)
+    return np.empty((rows, width), dtype=np.int64)
+
+
 @dataclass(frozen=True)
 class Frame:
     """What surrounds a text's own ids, its body. An empty body gets no prefix or suffix."""
@@ -58,14 +63,13 @@ class Frame:
         return np.minimum(lengths, cap)
 
     def blank(self, rows: int, width: int) -> Ints:
-        return self.resized(np.empty((rows, 0), dtype=np.int64), width)
+        return self.resized(unwritten(rows, 0), width)
 
     def resized(self, ids: Ints, width: int) -> Ints:
         """`ids`, cut or padded to a width."""
         if width == ids.shape[1]:
             return ids
-        check_result_size((len(ids), width), 8)
-        result, kept = np.empty((len(ids), width), dtype=np.int64), min(width, ids.shape[1])
+        result, kept = unwritten(len(ids), width), min(width, ids.shape[1])
 
         def write(rows: slice) -> None:
             result[rows, :kept] = ids[rows, :kept]

@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from sentencepiece import SentencePieceProcessor
 
 from conditioning.errors import FormatError
@@ -12,6 +13,8 @@ from conditioning.tokens.unigram.vocabulary import UnigramVocabulary, from_model
 
 # Below this, starting threads costs more than they save.
 _TEXTS_PER_THREAD = 64
+# From this length on, an array for each text costs less than a list.
+_ARRAY_CHARACTERS = 160
 
 
 class SentencePieceEngine(Engine):
@@ -51,7 +54,10 @@ class SentencePieceEngine(Engine):
         threads = min(thread_count(), len(texts) // _TEXTS_PER_THREAD)
         if threads < 2:
             return Ragged.of(map(self._processor.encode, texts))
-        return Ragged.of(self._processor.encode(texts, num_threads=threads))
+        if sum(map(len, texts)) < _ARRAY_CHARACTERS * len(texts):
+            return Ragged.of(self._processor.encode(texts, num_threads=threads))
+        rows = self._processor.encode(texts, num_threads=threads, return_type="numpy")
+        return Ragged(np.concatenate(rows, dtype=np.int64), np.fromiter(map(len, rows), np.int64))
 
     def decode(self, ids: list[int]) -> str:
         return str(self._processor.decode(ids)) if ids else ""

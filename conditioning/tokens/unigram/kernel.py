@@ -1,14 +1,13 @@
 """The kernel as Python sees it: set up once for a vocabulary, then run on batches."""
 
-from collections.abc import Callable
-from itertools import accumulate
+from collections.abc import Callable, Collection
 
 import numpy as np
 
 from conditioning.machine import in_threads
 from conditioning.results import Ints
 from conditioning.tokens.unigram import viterbi
-from conditioning.tokens.unigram.trie import PIECE, build_trie, code_points
+from conditioning.tokens.unigram.trie import PIECE, build_trie, end_to_end
 from conditioning.tokens.unigram.vocabulary import DEFER, SPACE, UnigramVocabulary
 
 _PREFIXES = {"never": viterbi.NEVER, "always": viterbi.ALWAYS, "unless_space": viterbi.UNLESS_SPACE}
@@ -17,6 +16,20 @@ _UNKNOWN = -3
 _OTHER = "\ud800"  # No text has a surrogate.
 _ASCII = [chr(code) for code in range(0x21, 0x7F)]
 _PROBES = [*_ASCII, " ".join(_ASCII), "".join(_ASCII), "It is so.", " a  b ", "\nあ\n é😀"]
+
+
+def _settled_words(
+    pieces: Collection[str], nodes: np.ndarray, letters: np.ndarray, scores: np.ndarray
+) -> np.ndarray:
+    """By node, the words that need no search: in English, most of a text."""
+    # Where a piece reaches across a space, a word's cut depends on its neighbours.
+    if any(SPACE in piece[1:] for piece in pieces):
+        return np.zeros(len(nodes), dtype=bool)
+    words = [p for p in pieces if p[:1] == SPACE and len(p) <= viterbi.MAX_CHARACTERS]
+    points, offsets = end_to_end(words)
+    largest_sum = viterbi.MAX_CHARACTERS * np.abs(scores[np.isfinite(scores)]).max()
+    rounding = float(2 * largest_sum * np.finfo(scores.dtype).eps)
+    return viterbi.settle(letters[points], offsets, nodes, scores, rounding)
 
 
 class UnigramKernel:
@@ -38,25 +51,31 @@ class UnigramKernel:
             nodes,
             letters,
             scores,
+            _settled_words(pieces, nodes, letters, scores),
             np.array(vocabulary.byte_ids, dtype=np.int32),
             _PREFIXES[vocabulary.prefix],
             vocabulary.split_words,
             vocabulary.plain_only,
         )
 
-    def write(self, texts: list[str], ids: Ints, column: int, room: int) -> Ints:
-        """Write ids into `ids[:, column : column + room]`, and return each text's full count.
+    def write(self, texts: list[str], ids: Ints, column: int, room: int, pad_id: int = 0) -> Ints:
+        """Write ids into `ids[:, column : column + room]`, and padding into the rest.
 
-        A count of -1 marks a text that only the engine can encode.
+        Returns each text's full count, or -1 for a text that only the engine can encode.
         """
         lengths = np.empty(len(texts), dtype=np.int64)
 
         def work(rows: slice) -> None:
-            block = texts[rows]
-            offsets = np.fromiter(accumulate(map(len, block), initial=0), np.int64, len(block) + 1)
-            points = code_points("".join(block))
+            points, offsets = end_to_end(texts[rows])
             viterbi.encode_rows(
-                points, offsets, *self._tables, ids[rows], column, room, lengths[rows]
+                points,
+                offsets,
+                *self._tables,
+                ids[rows],
+                column,
+                room,
+                pad_id,
+                lengths[rows],
             )
 
         in_threads(work, len(texts), _BLOCK)

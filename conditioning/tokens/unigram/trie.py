@@ -3,6 +3,7 @@
 The child of node `n` by letter `c` is `nodes[n, BASE] + c`, if that node's `PARENT` is `n`.
 """
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -19,19 +20,20 @@ class Trie(NamedTuple):
     letters: np.ndarray  # int32 by code point; 0 is in no piece
 
 
-def code_points(text: str) -> np.ndarray:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
+def end_to_end(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The texts' code points, and the offset of each text and of their end."""
+    points = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
+    return points, np.fromiter(accumulate(map(len, texts), initial=0), np.int64, len(texts) + 1)
 
 
 def build_trie(pieces: dict[str, int]) -> Trie:
     keys = sorted(filter(None, pieces))
-    points = code_points("".join(keys))
+    points, offsets = end_to_end(keys)
     counts = np.bincount(points)
     used = np.flatnonzero(counts)
     letters = np.zeros(0x110000, dtype=np.int32)
     letters[used[np.argsort(-counts[used], kind="stable")]] = np.arange(1, len(used) + 1)
-    offsets = np.cumsum([0, *map(len, keys)])
-    values = np.array([pieces[key] for key in keys], dtype=np.int32)
+    values = np.fromiter(map(pieces.__getitem__, keys), np.int32, len(keys))
     size = 2 * len(points) + 4 * len(used) + 16
     while True:
         nodes = np.full((size, 3), (0, _FREE, NO_PIECE), dtype=np.int32)

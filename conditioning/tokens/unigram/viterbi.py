@@ -21,6 +21,7 @@ def encode_rows(
     nodes: np.ndarray,
     letters: np.ndarray,
     scores: np.ndarray,
+    settled: np.ndarray,
     byte_ids: np.ndarray,
     prefix: int,
     split_words: bool,
@@ -28,10 +29,11 @@ def encode_rows(
     ids: np.ndarray,
     column: int,
     room: int,
+    pad_id: int,
     lengths: np.ndarray,
 ) -> None:
-    """Write up to `room` ids of each text into its row from `column`, and their full count into
-    `lengths`: -1 for a text that is left to the engine.
+    """Write up to `room` ids of each text into its row from `column`, with padding around them,
+    and their full count into `lengths`: -1 for a text that is left to the engine.
 
     `scores` is by node. To spare the search its branches, it is minus infinity where no piece
     ends, and infinity for DEFER, which so is sure to be on the best path.
@@ -44,6 +46,8 @@ def encode_rows(
     space = letters[_ESCAPED_SPACE]
     for row in range(len(lengths)):
         text = points[offsets[row] : offsets[row + 1]]
+        for at in range(ids.shape[1]):
+            ids[row, _index(at)] = pad_id
         lengths[row] = -1 if len(text) else 0
         if not 0 < len(text) <= MAX_CHARACTERS or (plain_only and not _is_plain(text)):
             continue
@@ -54,11 +58,36 @@ def encode_rows(
         for at in range(len(text)):
             word[_index(at + shift)] = letters[text[_index(at)]]
         word[count] = 0  # No node has this child, so every walk stops here.
-        _search(word, count, nodes, scores, space if split_words else -1, best, came_by)
+        _search(word, count, nodes, scores, settled, space, split_words, best, came_by)
         found = _trace(text, shift, came_by, nodes, byte_ids, backwards)
         lengths[row] = found
         for at in range(min(found, room)):
             ids[row, _index(column + at)] = backwards[_index(found - 1 - at)]
+
+
+@compiled
+def settle(
+    words: np.ndarray, offsets: np.ndarray, nodes: np.ndarray, scores: np.ndarray, rounding: float
+) -> np.ndarray:
+    """Flag the nodes of those words, each a piece, that beat every way of cutting them up.
+
+    The lead must be over `rounding` for each letter, so that it holds at any place in a text.
+    """
+    settled = np.zeros(len(nodes), dtype=np.bool_)
+    word = np.zeros(MAX_CHARACTERS + 2, dtype=np.uint32)
+    best = np.zeros(len(word), dtype=scores.dtype)
+    came_by = np.zeros(len(word), dtype=np.uint64)
+    for index in range(len(offsets) - 1):
+        count, node = offsets[index + 1] - offsets[index], 0
+        for at in range(count):
+            word[at] = words[offsets[index] + at]
+            node = nodes[node, BASE] + word[at]
+        word[count] = 0
+        score, scores[node] = scores[node], -np.inf
+        _search(word, count, nodes, scores, settled, words[0], False, best, came_by)
+        scores[node] = score
+        settled[node] = score - best[count] > count * rounding
+    return settled
 
 
 @compiled
@@ -77,7 +106,9 @@ def _search(
     count: int,
     nodes: np.ndarray,
     scores: np.ndarray,
-    restart: int,
+    settled: np.ndarray,
+    space: int,
+    split_words: bool,
     best: np.ndarray,
     came_by: np.ndarray,
 ) -> None:
@@ -85,9 +116,10 @@ def _search(
     for at in range(count + 1):
         best[at] = -np.inf
     best[0] = 0
-    for start in range(count):
+    start = 0
+    while start < count:
         end = _index(start)
-        if word[end] == restart:
+        if split_words and word[end] == space:
             best[end] = 0
         so_far = best[end]
         node = _index(nodes[0, BASE] + word[end])  # Every letter is a child of the root.
@@ -100,6 +132,8 @@ def _search(
             if _index(nodes[child, PARENT]) != node:
                 break
             node = child
+        is_whole_word = settled[node] and (word[end] == space or word[end] == 0)
+        start = int(end) if is_whole_word else start + 1
 
 
 @compiled

@@ -61,7 +61,9 @@ def from_model_proto(content: bytes) -> UnigramVocabulary | None:
     )
 
 
-def from_tokenizer_json(spec: Spec, control_ids: Set[int]) -> UnigramVocabulary | None:
+def from_tokenizer_json(
+    spec: Spec, vocab: list[tuple[str, float]], control_ids: Set[int]
+) -> UnigramVocabulary | None:
     steps = [
         _effect(part) for stage in ("normalizer", "pre_tokenizer") for part in parts(spec, stage)
     ]
@@ -69,9 +71,8 @@ def from_tokenizer_json(spec: Spec, control_ids: Set[int]) -> UnigramVocabulary 
     prefixes = [effect for effect in effects if effect in ("always", "unless_space")]
     if "unknown" in effects or "escape" not in effects or len(prefixes) > 1:
         return None
-    model = spec["model"]
-    ids = {piece: index for index, (piece, _) in enumerate(model["vocab"])}
-    scores = np.array([score for _, score in model["vocab"]], dtype=np.float64)
+    ids = {piece: index for index, (piece, _) in enumerate(vocab)}
+    scores = np.array([score for _, score in vocab], dtype=np.float64)
     pieces = {piece: index for piece, index in ids.items() if index not in control_ids}
     for added in spec.get("added_tokens", ()):
         if added["id"] not in control_ids:
@@ -80,7 +81,7 @@ def from_tokenizer_json(spec: Spec, control_ids: Set[int]) -> UnigramVocabulary 
         pieces=pieces,
         scores=scores,
         unknown_score=scores.min() - _UNKNOWN_PENALTY,
-        byte_ids=_byte_ids(ids) if model.get("byte_fallback") else [],
+        byte_ids=_byte_ids(ids) if spec["model"].get("byte_fallback") else [],
         prefix="never" if not prefixes else "always" if "always" in prefixes else "unless_space",
         split_words="split" in effects,
         plain_only="rewrite" in effects,
