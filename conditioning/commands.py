@@ -16,9 +16,10 @@ from conditioning.corpus.rows import Corpus
 from conditioning.corpus.shards import ShardWriter, check_destination, save_tensors
 from conditioning.files import written_whole
 from conditioning.loading import load_tokenizer
-from conditioning.opening import choose_target, open_runner
+from conditioning.opening import choose_target, open_model, open_runner
 from conditioning.parts import Parts, Recipe, find_parts, tokenizer_identity
 from conditioning.results import Chunk
+from conditioning.runtime.runner import Runner
 from conditioning.tokens.discovery import TIKTOKEN_NAMES
 from conditioning.tokens.tokenizer import Tokenizer
 
@@ -35,6 +36,13 @@ def _parts(args: Namespace) -> Parts:
     if caption := parts.caption():
         return caption
     raise ValueError(f"{args.model} has no caption encoder")
+
+
+def _open(args: Namespace) -> tuple[Parts, Runner]:
+    if not args.caption:
+        return open_model(_recipe(args))
+    device = choose_target(_recipe(args))
+    return open_runner(_parts(args), device)
 
 
 def _tokenizer(args: Namespace) -> Tokenizer:
@@ -70,8 +78,7 @@ def encode(args: Namespace) -> None:
         model, tokenizer = None, _tokenizer(args)
         identity = tokenizer_identity(args.model, tokenizer)
     else:
-        device = choose_target(_recipe(args))
-        parts, runner = open_runner(_parts(args), device)
+        parts, runner = _open(args)
         model, tokenizer = Conditioner(parts, runner), parts.tokenizer
         identity = parts.identity() if args.output else {}
     (_encode_corpus if args.input else _encode_texts)(args, tokenizer, model, identity)

@@ -6,8 +6,8 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from conditioning.limits import check_count, check_result_size
-from conditioning.opening import choose_target, open_runner
-from conditioning.parts import Parts, Recipe, find_parts
+from conditioning.opening import open_model, open_runner
+from conditioning.parts import Parts, Recipe
 from conditioning.results import Chunk, Condition, Floats, Tokens
 from conditioning.runtime.packing import longest_first
 from conditioning.runtime.runner import Runner, upload
@@ -162,8 +162,7 @@ class Conditioner:
 
 
 def open_conditioner(recipe: Recipe) -> Conditioner:
-    device = choose_target(recipe)
-    return Conditioner(*open_runner(find_parts(recipe), device))
+    return Conditioner(*open_model(recipe))
 
 
 def _reopen(recipe: Recipe, is_caption: bool) -> Conditioner | None:

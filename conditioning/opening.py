@@ -1,8 +1,9 @@
 """Putting a model's parts on a device."""
 
 from dataclasses import replace
+from functools import cache
 
-from conditioning.parts import Parts, Recipe
+from conditioning.parts import Parts, Recipe, find_encoder
 from conditioning.runtime.devices import Device, choose_device
 from conditioning.runtime.lookup import LookupRunner
 from conditioning.runtime.runner import Runner
@@ -23,6 +24,19 @@ def choose_target(recipe: Recipe) -> Device:
     return choose_device("cpu" if recipe.device == "auto" else recipe.device)
 
 
+def open_model(recipe: Recipe) -> tuple[Parts, Runner]:
+    device = choose_target(recipe)
+    found = find_encoder(recipe)
+    if found.encoder is None or found.encoder.lookup or device.is_cuda:
+        return open_runner(found.load_parts(), device)
+
+    from conditioning.runtime.packed import PackedRunner  # This imports ONNX Runtime.
+
+    parts = cache(found.load_parts)
+    runner = PackedRunner.open(found.encoder, device, recipe.precision, None, meanwhile=parts)
+    return parts(), runner
+
+
 def open_runner(
     parts: Parts, device: Device, sibling: tuple[Parts, Runner] | None = None
 ) -> tuple[Parts, Runner]:
@@ -36,7 +50,7 @@ def open_runner(
     if encoder.lookup and not device.is_cuda:
         return parts, LookupRunner(encoder.lookup, parts.pad_row is not None)
 
-    from conditioning.runtime.packed import PackedRunner  # This imports ONNX Runtime.
+    from conditioning.runtime.packed import PackedRunner
 
     if sibling and isinstance(runner := sibling[1], PackedRunner):
         text_side = sibling[0].encoder

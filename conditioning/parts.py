@@ -83,7 +83,33 @@ def tokenizer_identity(source: Source, tokenizer: Tokenizer) -> dict[str, Any]:
     return {"source": name, "rules": tokenizer.rules.name, "vocab_size": tokenizer.vocab_size}
 
 
+@dataclass(frozen=True)
+class Found:
+    """The weights, before the tokenizer is loaded."""
+
+    recipe: Recipe
+    resolved: Resolved
+    weights: Location
+    encoder: Encoder | None
+
+    def load_parts(self) -> Parts:
+        recipe, resolved = self.recipe, self.resolved
+        tokenizer = _tokenizer(recipe, resolved, self.encoder)
+        # Pinned down, so that a worker elsewhere gets the same model.
+        recipe = replace(
+            recipe,
+            source=resolved.source,
+            revision=recipe.revision if resolved.record else self.weights.place.revision,
+            tokenizer=None if recipe.tokenizer is None else tokenizer,
+        )
+        return _fitted(Parts(recipe, self.weights, tokenizer, self.encoder))
+
+
 def find_parts(recipe: Recipe) -> Parts:
+    return find_encoder(recipe).load_parts()
+
+
+def find_encoder(recipe: Recipe) -> Found:
     find_rules(recipe.rules)  # A wrong name should not cost a download.
     resolved = resolve(recipe.source, recipe.revision)
     place, name = resolved.weights.place, find_weights(resolved.weights)
@@ -92,15 +118,7 @@ def find_parts(recipe: Recipe) -> Parts:
         encoder = describe(Checkpoint(place, name), recipe.table)
     elif recipe.table is not None:
         raise ValueError(f"table= reads a tensor of a safetensors file, and {name} is not one")
-    tokenizer = _tokenizer(recipe, resolved, encoder)
-    # Pinned down, so that a worker elsewhere gets the same model.
-    recipe = replace(
-        recipe,
-        source=resolved.source,
-        revision=recipe.revision if resolved.record else place.revision,
-        tokenizer=None if recipe.tokenizer is None else tokenizer,
-    )
-    return _fitted(Parts(recipe, Location(place, name), tokenizer, encoder))
+    return Found(recipe, resolved, Location(place, name), encoder)
 
 
 def _tokenizer(recipe: Recipe, resolved: Resolved, encoder: Encoder | None) -> Tokenizer:

@@ -78,8 +78,8 @@ class OnnxRunner(Runner):
     def __init__(self, file: Path, device: Device, vocab_size: int) -> None:
         self.file = file
         self.device = device
-        self._session = Session(self._open, device)
-        session = self._session.get()
+        session = self._open()
+        self._session = Session(session, self._open, device)
         self.inputs = _read_inputs(session, file)
         self.output = _read_output(session, file)
         self.has_mask = any(each.role == "mask" for each in self.inputs)

@@ -10,6 +10,7 @@ import numpy as np
 
 from conditioning.encoders.encoder import Encoder
 from conditioning.encoders.frames import packed_graph
+from conditioning.encoders.graph import Graph
 from conditioning.results import Floats, Ints, Tokens
 from conditioning.runtime.binding import Executor, GraphExecutor, Target
 from conditioning.runtime.devices import Device
@@ -42,18 +43,33 @@ class PackedRunner(Runner):
 
     @classmethod
     def open(
-        cls, encoder: Encoder, device: Device, precision: str, pad_row: int | None
+        cls,
+        encoder: Encoder,
+        device: Device,
+        precision: str,
+        pad_row: int | None,
+        meanwhile: Callable[[], object] | None = None,
     ) -> "PackedRunner":
+        """`meanwhile` is called while ONNX Runtime lays out the weights, which needs no GIL."""
         options = cuda_options(device)
 
-        def open_executor() -> Executor:
+        def build() -> Graph:
             levels = int8_weight_levels() if precision == "int8" else 127
-            graph = packed_graph(encoder, precision, levels)
+            return packed_graph(encoder, precision, levels)
+
+        def start(graph: Graph) -> Executor:
             if "graphs" in options:
                 return GraphExecutor(open_graph(graph, device, enable_cuda_graph=1), device)
             return Executor(open_graph(graph, device), device)
 
-        session = Session(open_executor, device)
+        if meanwhile is None:
+            executor = start(build())
+        else:
+            with ThreadPoolExecutor(1) as pool:
+                starting = pool.submit(start, build())
+                meanwhile()
+                executor = starting.result()
+        session = Session(executor, lambda: start(build()), device)
         return cls(session, device, encoder.output, encoder.dim, pad_row, "overlap" in options)
 
     def sharing(self, encoder: Encoder) -> "PackedRunner":

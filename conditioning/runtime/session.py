@@ -78,12 +78,12 @@ def int8_weight_levels() -> int:
 class Session:
     """Holds a session for one process. A forked child opens its own at first use."""
 
-    def __init__(self, open_one: Callable[[], Any], device: Device) -> None:
+    def __init__(self, opened: Any, reopen: Callable[[], Any], device: Device) -> None:
         self.device = device
-        self._open = open_one
+        self._open = reopen
         self._lock = threading.Lock()
         self._closed = False
-        self._session = open_one()
+        self._session = opened
         _live.add(self)
 
     def get(self) -> Any:
