@@ -1,5 +1,8 @@
 """Whole processes: a first result, and the command."""
 
+import compileall
+import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -8,9 +11,10 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import conditioning
 from benchmarks.families import FAMILIES
 from benchmarks.texts import NOVELS, Texts
-from benchmarks.timing import duration, ratio
+from benchmarks.timing import duration, ratio, seconds
 
 # Run first in each child. The peak that `wait4` reports would include this process's own.
 _REPORT_PEAK = """
@@ -39,13 +43,34 @@ class Measured(NamedTuple):
     output: str
 
 
-def measure(code, *arguments, runs=5):
-    command, times = [sys.executable, "-c", _REPORT_PEAK + code, *map(str, arguments)], []
-    for _ in range(runs):
-        start = time.perf_counter()
-        done = subprocess.run(command, capture_output=True, text=True, check=True)
-        times.append(time.perf_counter() - start)
-    return Measured(statistics.median(times), int(done.stderr.split()[-1]) / 1024, done.stdout)
+def measure(code, *arguments):
+    command = [sys.executable, "-c", _REPORT_PEAK + code, *map(str, arguments)]
+    start = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return Measured(time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024, done.stdout)
+
+
+def _in_turns(*programs):
+    """The median run of each program, which is its code and arguments."""
+    rounds = [[measure(*program) for program in programs] for _ in range(7)]
+    return [statistics.median_low(runs) for runs in zip(*rounds, strict=True)]
+
+
+def _time_to_write(folder):
+    """The disk's own time for files of the same sizes, which take the folder's place."""
+    sizes = [file.stat().st_size for file in folder.iterdir()]
+    shutil.rmtree(folder)
+    folder.mkdir()
+    content = memoryview(os.urandom(max(sizes)))
+
+    def write():
+        for index, size in enumerate(sizes):
+            with (folder / str(index)).open("wb") as file:
+                file.write(content[:size])
+                file.flush()
+                os.fsync(file.fileno())
+
+    return seconds(write)
 
 
 def _cell(measured):
@@ -53,22 +78,28 @@ def _cell(measured):
 
 
 def run_start(report, options):
+    # pip compiles the peers when it installs them, but not a checkout.
+    compileall.compile_dir(Path(conditioning.__file__).parent, quiet=1)
     report.table(
         "A new process to its first result", "Model", "Python", "The command", "Upstream", "Sooner"
     )
     for family in options.families:
         source, device = family.source(options.data), options.device
         (text,) = Texts(options.data, family.language).take(1)
-        ours = measure(_PYTHON, source, device, text)
-        command = measure(_COMMAND, "encode", text, "--model", source, "--device", device)
-        peer = measure(_UPSTREAM, family.name, options.data, device, text)
+        ours, command, peer = _in_turns(
+            (_PYTHON, source, device, text),
+            (_COMMAND, "encode", text, "--model", source, "--device", device),
+            (_UPSTREAM, family.name, options.data, device, text),
+        )
         report.row(
             family.name, *map(_cell, (ours, command, peer)), ratio(peer.seconds, ours.seconds)
         )
 
 
 def run_command(report, options):
-    report.table("The command, as a whole process", "Work", "Input", "Time and peak memory")
+    report.table(
+        "The command, as a whole process", "Work", "Input", "Time and peak memory", "The disk alone"
+    )
     for name, flags, cases in (
         ("irodori-v3", [], [(16, "short"), (16, "long"), (1024, "short")]),
         ("flan-t5-small", [], [(16, "short"), (16, "long"), (1024, "short")]),
@@ -83,9 +114,13 @@ def run_command(report, options):
                 corpus.write_text("\n".join(texts), encoding="utf-8")
                 model = ["--model", family.source(options.data), "--device", options.device]
                 files = ["--input", corpus, "--output", Path(scratch, "out")]
-                measured = measure(_COMMAND, "encode", *model, *files, *flags, runs=1)
-            report.row(" ".join(["encode", name, *flags]), f"{count:,} {length}", _cell(measured))
+                measured = measure(_COMMAND, "encode", *model, *files, *flags)
+                disk = duration(_time_to_write(Path(scratch, "out")))
+            work = " ".join(["encode", name, *flags])
+            report.row(work, f"{count:,} {length}", _cell(measured), disk)
     for name, language in (("pocket", "en"), ("irodori-v3", "ja")):
         file = options.data / "data" / NOVELS[language]
-        measured = measure(_COMMAND, "split", file, "--model", options.data / name)
-        report.row(f"split {name}", f"a novel, {file.stat().st_size / 1e6:.2f} MB", _cell(measured))
+        (measured,) = _in_turns((_COMMAND, "split", file, "--model", options.data / name))
+        report.row(
+            f"split {name}", f"a novel, {file.stat().st_size / 1e6:.2f} MB", _cell(measured), ""
+        )

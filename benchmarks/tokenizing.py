@@ -1,5 +1,6 @@
 """From text to padded ids."""
 
+import statistics
 from importlib.util import find_spec
 
 import sentencepiece
@@ -12,7 +13,7 @@ from benchmarks.texts import Texts
 from benchmarks.timing import duration, race, ratio
 
 LARGE = 16_384
-_ROUNDS = {1: 900, 16: 90, 1024: 15, LARGE: 6}
+_ROUNDS = {1: 900, 16: 90, 1024: 30, LARGE: 9}
 _SET_UP = """
 import sys, time, conditioning
 tokenizer = conditioning.load_tokenizer(sys.argv[1])
@@ -87,7 +88,8 @@ def run(report, options):
 
     report.table("The kernel's set-up, once compiled", "Tokenizer", "Time")
     for name in ("llm-jp-3.tokenizer.json", "llm-jp-3.model", "pocket-english.model"):
-        report.row(name, duration(float(measure(_SET_UP, data / name).output)))
+        times = [float(measure(_SET_UP, data / name).output) for _ in range(5)]
+        report.row(name, duration(statistics.median(times)))
 
     if find_spec("transformers") is None:  # It pins tokenizers 0.23, so 1.x is timed without it.
         return
