@@ -26,7 +26,7 @@ _PYTHON = """
 import conditioning
 conditioning.load(sys.argv[1], device=sys.argv[2]).condition(sys.argv[3])
 """
-_COMMAND = "from conditioning.cli import main; sys.exit(main())"
+_COMMAND = "from conditioning.cli.main import main; sys.exit(main())"
 _UPSTREAM = """
 import pathlib, torch
 from benchmarks.families import FAMILIES, torch_module, upstream_tokenizer

@@ -28,9 +28,9 @@ def _bare(file):
     if file.suffix == ".model":
         return sentencepiece.SentencePieceProcessor(str(file)).encode
     if file.suffix == ".tiktoken":
-        encode = conditioning.load_tokenizer(file).engine._encoding.encode_ordinary
+        encode = conditioning.load_tokenizer(file)._engine._encoding.encode_ordinary
         return lambda texts: list(map(encode, texts))  # Faster than its batch call.
-    text = conditioning.load_tokenizer(file).engine._text
+    text = conditioning.load_tokenizer(file)._engine._text
     engine = tokenizers.Tokenizer.from_str(text)
     batch = (
         engine.compile().encode_batch if hasattr(engine, "compile") else engine.encode_batch_fast
@@ -41,7 +41,7 @@ def _bare(file):
 def _ours(file, rules, max_len, fast):
     tokenizer = conditioning.load_tokenizer(file, rules=rules)
     if not fast:
-        vars(tokenizer.engine)["kernel"] = None
+        vars(tokenizer._engine)["kernel"] = None
     return lambda texts: tokenizer.encode_padded(texts if len(texts) > 1 else texts[0], max_len)
 
 

@@ -6,19 +6,42 @@
 (2, 16, 512)
 """
 
+from typing import TYPE_CHECKING, Any
+
 from conditioning.conditioner import Conditioner
 from conditioning.corpus.shards import read_shards
-from conditioning.loading import load, load_tokenizer
+from conditioning.errors import DeviceError, FormatError, NotFoundError, TextError
+from conditioning.loading.api import load, load_tokenizer
 from conditioning.results import Chunk, Condition, Tokens
 from conditioning.tokens.tokenizer import Tokenizer
 
+__version__ = "0.2.0"
 __all__ = [
     "Chunk",
     "Condition",
     "Conditioner",
+    "DeviceError",
+    "FormatError",
+    "NotFoundError",
+    "Splitter",
+    "TextError",
     "Tokenizer",
     "Tokens",
     "load",
     "load_tokenizer",
     "read_shards",
 ]
+
+if TYPE_CHECKING:
+    from conditioning.text.splitting.splitter import Splitter
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name != "Splitter":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from conditioning.text.splitting.splitter import Splitter  # Its libraries load slowly.
+
+        return Splitter
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

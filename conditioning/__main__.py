@@ -1,5 +1,5 @@
 import sys
 
-from conditioning.cli import main
+from conditioning.cli.main import main
 
 sys.exit(main())

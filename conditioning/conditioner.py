@@ -1,14 +1,13 @@
 """The Conditioner: a tokenizer and an encoder on a device."""
 
-from collections.abc import Iterable, Iterator
+import operator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, Self
 
 import numpy as np
 
-from conditioning.limits import check_count, check_result_size
-from conditioning.opening import open_model, open_runner
-from conditioning.parts import Parts, Recipe
-from conditioning.results import Chunk, Condition, Floats, Tokens
+from conditioning.common.limits import check_count, check_result_size
+from conditioning.results import Chunk, Condition, Floats, Ragged, Tokens, mask_of
 from conditioning.runtime.packing import longest_first
 from conditioning.runtime.runner import Runner, upload
 from conditioning.tokens.inputs import Texts, check_range, check_texts, unpad
@@ -21,26 +20,37 @@ _POOLED_VALUES = 1 << 24
 class Conditioner:
     """Text to conditioning tensors. Made by `load`, and safe to share between threads."""
 
-    def __init__(self, parts: Parts, runner: Runner, is_caption: bool = False) -> None:
-        self._parts = parts
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        runner: Runner,
+        *,
+        name: str,
+        reopen: Callable[[], "Conditioner"],
+        open_caption: Callable[[], "Conditioner"] | None,
+    ) -> None:
+        self._tokenizer = tokenizer
         self._runner = runner
-        self._is_caption = is_caption
+        self._name = name
+        self._reopen = reopen
+        self._open_caption = open_caption
         self._captions: dict[int, Conditioner] = {}  # empty until its one entry is loaded
         self._closed = False
 
     def __repr__(self) -> str:
-        source = f"{self._parts.recipe.source!r}{', caption' * self._is_caption}"
-        return f"Conditioner({source}, dim={self.dim}, device={self.device!r})"
+        return f"Conditioner({self._name}, dim={self.dim}, device={self.device!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (self._parts.recipe, self._is_caption)
+        return operator.call, (self._reopen,)
 
     @property
     def tokenizer(self) -> Tokenizer:
-        return self._parts.tokenizer
+        """The model's `Tokenizer`, with its rules and its limit."""
+        return self._tokenizer
 
     @property
     def dim(self) -> int:
+        """The number of features in each token's state."""
         return self._runner.dim
 
     @property
@@ -52,10 +62,9 @@ class Conditioner:
     def caption(self) -> "Conditioner | None":
         """The conditioner of Irodori's voice description, loaded at first use."""
         self._check_open()
-        if not self._captions and (parts := self._parts.caption()):
-            parts, runner = open_runner(parts, self._runner.device, (self._parts, self._runner))
+        if self._open_caption and not self._captions:
             # Threads that race all get the first. A lock could be left held by a fork.
-            self._captions.setdefault(0, Conditioner(parts, runner, is_caption=True))
+            self._captions.setdefault(0, self._open_caption())
         return self._captions.get(0)
 
     def encode_padded(
@@ -77,23 +86,24 @@ class Conditioner:
         With `on_device`, both stay in the device's memory, for `torch.from_dlpack`.
         """
         self._check_open()
-        if max_len is not None and not isinstance(text, str | Tokens):
-            text = check_texts(text)  # Its size is refused before even the ids take memory.
-            check_result_size((len(text), check_count("max_len", max_len), self.dim), 4)
-        tokens = self._tokens(text, max_len, truncate)
-        check_result_size((*tokens.ids.shape, self.dim), 4)
-        runner = self._runner
+        if max_len is not None:
+            max_len = check_count("max_len", max_len)
+            if not isinstance(text, str | Tokens):
+                text = check_texts(text)  # Its size is refused before even the ids take memory.
+                check_result_size((len(text), max_len, self.dim), 4)
+        rows = self._rows(text, max_len, truncate)
+        width = max_len or (np.shape(text.ids)[1] if isinstance(text, Tokens) else rows.longest)
+        check_result_size((len(rows.lengths), width, self.dim), 4)
+        runner, mask = self._runner, mask_of(rows.lengths, width)
         if on_device and runner.device.is_cuda:
-            return Condition(runner.run_on_device(tokens), upload(tokens.mask, runner.device))
-        return Condition(runner.run(tokens), tokens.mask)
+            return Condition(runner.run_on_device(rows, width), upload(mask, runner.device))
+        return Condition(runner.run(rows, width), mask)
 
-    def _tokens(self, text: Texts | Tokens, max_len: int | None, truncate: bool) -> Tokens:
+    def _rows(self, text: Texts | Tokens, max_len: int | None, truncate: bool) -> Ragged:
         if not isinstance(text, Tokens):
-            return self.encode_padded(text, max_len, truncate=truncate)
-        encoder, tokenizer = self._parts.encoder, self.tokenizer
-        rows = check_range(unpad(text), encoder.rows if encoder else tokenizer.vocab_size)
-        width = np.shape(text.ids)[1] if max_len is None else check_count("max_len", max_len)
-        return tokenizer.frame.pad_rows(rows, width or None, truncate)
+            return self._tokenizer._rows(text, max_len, truncate)
+        rows = check_range(unpad(text), self._runner.rows)
+        return self._tokenizer._template.fit_rows(rows, max_len, truncate)
 
     def embed(
         self, text: Texts | Tokens, *, pooling: Literal["mean", "first", "last"] = "mean"
@@ -102,15 +112,16 @@ class Conditioner:
         self._check_open()
         if pooling not in ("mean", "first", "last"):
             raise ValueError(f'pooling must be "mean", "first" or "last", not {pooling!r}')
-        ids, mask = self._tokens(text, None, truncate=False)
-        lengths = mask.sum(axis=1)
-        check_result_size((len(ids), self.dim), 4)
-        vectors = np.zeros((len(ids), self.dim), dtype=np.float32)
+        batch = self._rows(text, None, truncate=False)
+        lengths = batch.lengths
+        check_result_size((len(lengths), self.dim), 4)
+        vectors = np.zeros((len(lengths), self.dim), dtype=np.float32)
         order = longest_first(lengths)
         while len(order):
-            time = lengths[order[0]]
+            time = int(lengths[order[0]])
             rows, order = np.split(order, [max(_POOLED_VALUES // (time * self.dim), 1)])
-            states, real = self.condition(Tokens(ids[rows, :time], mask[rows, :time]))
+            check_result_size((len(rows), time, self.dim), 4)
+            states, real = self._runner.run(batch.take(rows), time), mask_of(lengths[rows], time)
             if pooling == "mean":  # The sum has the same direction.
                 vectors[rows] = states.sum(axis=1, where=real[..., None])
             else:
@@ -130,11 +141,11 @@ class Conditioner:
     ) -> Iterator[tuple[Chunk, Condition]]:
         """Split a text, whole or still arriving, and yield each chunk with its tensors."""
         tokenizer = self.tokenizer
-        if max_tokens is not None and check_count("max_tokens", max_tokens) != tokenizer.frame.cap(
-            max_tokens
-        ):
+        if max_tokens is not None and check_count(
+            "max_tokens", max_tokens
+        ) != tokenizer._template.cap(max_tokens):
             raise ValueError(
-                f"max_tokens={max_tokens} is over the model's limit of {tokenizer.frame.limit}"
+                f"max_tokens={max_tokens} is over the model's limit of {tokenizer._template.limit}"
             )
         if isinstance(text_or_deltas, bytes) or not isinstance(text_or_deltas, Iterable):
             raise TypeError(
@@ -159,12 +170,3 @@ class Conditioner:
     def _check_open(self) -> None:
         if self._closed:
             raise ValueError("this model is closed; load it again")
-
-
-def open_conditioner(recipe: Recipe) -> Conditioner:
-    return Conditioner(*open_model(recipe))
-
-
-def _reopen(recipe: Recipe, is_caption: bool) -> Conditioner | None:
-    model = open_conditioner(recipe)
-    return model.caption if is_caption else model

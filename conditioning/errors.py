@@ -20,6 +20,10 @@ class FormatError(ValueError):
     """A file is damaged, is of a kind that is not supported, or does not fit the other files."""
 
 
+class UnsupportedError(FormatError):
+    """The files are sound, but hold no model of a family that loads."""
+
+
 class NotFoundError(FileNotFoundError, ValueError):
     """A name, path or repository leads to no model."""
 

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from conditioning.checkpoint.tensors import Tensor
-from conditioning.encoders.frames import padded_graph
-from conditioning.encoders.graph import Graph, Weight
-from conditioning.files import written_whole
-from conditioning.parts import Parts
+from conditioning.common.files import written_whole
+from conditioning.encoders.signatures import padded_graph
+from conditioning.encoders.specs import GraphSpec, OnnxSpec
+from conditioning.graph.builder import Graph, Weight
+from conditioning.loading.model import Model
 from conditioning.runtime.devices import Device
-from conditioning.runtime.own_onnx import OnnxRunner, fetch_onnx
+from conditioning.runtime.onnx_runner import OnnxRunner
 
 FORMAT_VERSION = 1
 # A protobuf holds 2 GiB, and the graph itself needs a little of that.
@@ -26,10 +27,10 @@ def data_file(path: Path) -> Path:
     return path.with_name(f"{path.name}.data")
 
 
-def export(parts: Parts, path: Path) -> list[Path]:
+def export(model: Model, path: Path) -> list[Path]:
     """Write the float32 graph, and return its files."""
-    graph = padded_graph(parts.encoder, parts.pad_row) if parts.encoder else _wrap_own(parts)
-    facts = {"format_version": FORMAT_VERSION, "model": json.dumps(parts.identity())}
+    graph = _graph(model)
+    facts = {"format_version": FORMAT_VERSION, "model": json.dumps(model.identity())}
     for key, value in facts.items():
         graph.model.metadata_props.add(key=f"conditioning.{key}", value=str(value))
     with ExitStack() as stack:
@@ -50,38 +51,37 @@ def export(parts: Parts, path: Path) -> list[Path]:
         return [path, data_file(path)]
 
 
+def _graph(model: Model) -> Graph:
+    spec, vocab_size = model.spec, model.tokenizer.vocab_size
+    if isinstance(spec, GraphSpec):
+        return padded_graph(spec, spec.pad_row(vocab_size))
+    assert isinstance(spec, OnnxSpec)
+    return _wrap_own(spec, vocab_size)
+
+
 def _values(weight: Weight) -> np.ndarray:
     return weight.mapped() if isinstance(weight, Tensor) else weight
 
 
-def _wrap_own(parts: Parts) -> Graph:
+def _wrap_own(spec: OnnxSpec, vocab_size: int) -> Graph:
     """A user's graph, behind the same inputs and output as the built-in ones."""
     import onnx
 
-    file = fetch_onnx(parts.weights.place, str(parts.weights.name))
-    runner = OnnxRunner(file, Device(), parts.tokenizer.vocab_size)
-    if not runner.has_mask:
-        raise ValueError(f"{file} takes no mask, so it cannot encode padded rows in an export")
-    prefix = "encoder/"
-    model = onnx.compose.add_prefix(onnx.load(file, load_external_data=False), prefix)
+    if not spec.has_mask:
+        raise ValueError(f"{spec.file} takes no mask, so it cannot encode padded rows in an export")
+    runner = OnnxRunner(spec, Device())
+    runner.fit(vocab_size)
+    prefix, own = "encoder/", spec.read()
+    model = onnx.compose.add_prefix(own.model, prefix)
     graph = Graph(model)
-    for entry in model.graph.initializer:
-        if onnx.external_data_helper.uses_external_data(entry):
-            info = onnx.external_data_helper.ExternalDataInfo(entry)
-            if Path(info.location).name != info.location:
-                raise ValueError(f"{file} keeps data outside its folder, in {info.location}")
-            shape = (info.length,) if info.length else None
-            stored = np.memmap(file.parent / info.location, np.uint8, "r", info.offset or 0, shape)
-            graph.weights[entry.name] = stored
-            entry.ClearField("external_data")
-            entry.ClearField("data_location")
+    graph.weights = {prefix + name: weight for name, weight in own.weights.items()}
     inner = list(model.graph.node)
     for field in ("node", "input", "output"):
         model.graph.ClearField(field)
-    shape_names = [runner.fixed_batch or "batch", runner.fixed_time or "time"]
+    shape_names = [spec.fixed_batch or "batch", spec.fixed_time or "time"]
     ids, mask = graph.input("ids", "int64", shape_names), graph.input("mask", "bool", shape_names)
     counts = graph.cast(mask, "int64")
-    for each in runner.inputs:
+    for each in spec.inputs:
         value = counts
         if each.role == "ids":
             value = graph.op("Mul", ids, counts)

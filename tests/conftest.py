@@ -9,9 +9,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import conditioning
-from conditioning.cli import main
-from conditioning.runtime.devices import Device, cuda_problem
+from conditioning.cli.main import main
+from conditioning.runtime.devices import Device
 from conditioning.runtime.ort import ort
+from conditioning.runtime.probe import cuda_problem
 
 settings.register_profile(
     "quick",

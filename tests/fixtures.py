@@ -8,7 +8,7 @@ import numpy as np
 import sentencepiece
 from safetensors.numpy import save_file
 
-from conditioning.tokens.byte_alphabet import CHARACTER_OF
+from conditioning.tokens.engines.byte_alphabet import CHARACTER_OF
 
 ENGLISH = [
     "The kettle boiled, and the cat woke up.",

@@ -8,7 +8,8 @@ from fixtures import TEXTS
 from helpers import FAMILIES, error
 from safetensors.numpy import load_file
 
-from conditioning import doctor, export
+from conditioning import export
+from conditioning.cli import doctor
 from conditioning.runtime.ort import ort
 
 
@@ -142,5 +143,5 @@ def test_doctor(command, monkeypatch):
     for part in (ort.__version__, "CPUExecutionProvider", "\nCUDA "):
         assert part in shown
     assert "both" not in shown
-    monkeypatch.setattr(doctor.metadata, "version", lambda package: "1.0")
+    monkeypatch.setattr("importlib.metadata.version", lambda package: "1.0")
     assert "both onnxruntime and onnxruntime-gpu" in dict(doctor.report())["problem"]

@@ -187,7 +187,7 @@ def test_a_killed_run_is_known_as_unfinished(encode, folders, tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_ten_times_the_corpus_takes_the_same_memory(folders, tmp_path):
-    code = f"from conditioning.cli import main; assert not main(); print({PEAK_MB})"
+    code = f"from conditioning.cli.main import main; assert not main(); print({PEAK_MB})"
     peaks = []
     for rows in (10_000, 100_000):
         arguments = [

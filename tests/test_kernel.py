@@ -55,17 +55,17 @@ def share_handled(engine, texts):
 
 
 def test_takes_on_ordinary_text(tokenizer):
-    assert share_handled(tokenizer.engine, fixtures.ENGLISH[:4]) == 1
+    assert share_handled(tokenizer._engine, fixtures.ENGLISH[:4]) == 1
 
 
 @given(texts=st.lists(TEXT, min_size=1, max_size=20))
 def test_ids_equal_the_engines(tokenizer, texts):
-    share_handled(tokenizer.engine, texts)
+    share_handled(tokenizer._engine, texts)
 
 
 @given(texts=st.lists(TEXT, min_size=1, max_size=20))
 def test_ids_equal_the_engines_on_real_vocabularies(real, texts):
-    assert share_handled(real.engine, texts) == 1
+    assert share_handled(real._engine, texts) == 1
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_a_word_that_is_a_piece(piece_model, piece):
     model.pieces.extend(kept)
     for text, score in scores.items():
         model.pieces.add(piece=text, score=score)
-    engine = load_tokenizer(model.SerializeToString()).engine
+    engine = load_tokenizer(model.SerializeToString())._engine
     assert share_handled(engine, ["ab", "ab abb  ab", " ".join(["ab"] * 600)]) == 1
 
 
@@ -89,14 +89,14 @@ def test_a_word_that_is_a_piece(piece_model, piece):
 def test_reference_texts(real, reference, name):
     lines = (reference / "data" / name).read_text(encoding="utf-8").split("\n")
     for start in range(0, len(lines), 1000):
-        assert share_handled(real.engine, lines[start : start + 1000]) > 0.95
+        assert share_handled(real._engine, lines[start : start + 1000]) > 0.95
 
 
 @pytest.mark.hub
 @pytest.mark.parametrize("source", ["flan-t5-small", "google-t5/t5-small"])
 def test_real_t5(reference, source):
     lines = (reference / "data/botchan.en.txt").read_text(encoding="utf-8").split("\n")
-    assert share_handled(load_tokenizer(source, rules="t5").engine, lines) > 0.9
+    assert share_handled(load_tokenizer(source, rules="t5")._engine, lines) > 0.9
 
 
 @pytest.mark.parametrize("max_len", [None, 2, 7, 9000])
@@ -105,7 +105,7 @@ def test_a_large_batch_equals_small_ones(tokenizer, max_len):
     odd = ["", " ", "a</s>", "<|user|>", "😀" * 30, "a " * 1100 if max_len else "a"]
     texts = (fixtures.TEXTS * KERNEL_BATCH)[:KERNEL_BATCH] + odd
     ids, mask = tokenizer.encode_padded(texts, max_len, truncate=True)
-    assert "kernel" in vars(tokenizer.engine)
+    assert "kernel" in vars(tokenizer._engine)
     width = max_len or max(map(tokenizer.count_tokens, set(texts)))
     for rows in (slice(0, 600), slice(600, None)):
         expected = tokenizer.encode_padded(texts[rows], width, truncate=True)
@@ -126,5 +126,5 @@ def test_an_unfamiliar_normaliser_keeps_the_engine(spec):
     changed = spec | {"normalizer": {"type": "Sequence", "normalizers": steps}}
     tokenizer = load_tokenizer(json.dumps(changed).encode())
     rows = real_rows(tokenizer.encode_padded(["THE CAT"] * KERNEL_BATCH))
-    assert tokenizer.engine.kernel is None
+    assert tokenizer._engine.kernel is None
     assert rows[0].tolist() == tokenizer.encode("the cat")

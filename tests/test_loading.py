@@ -11,7 +11,7 @@ from safetensors.numpy import load_file, save_file
 
 import conditioning
 from conditioning.errors import FormatError
-from conditioning.runtime import lookup
+from conditioning.runtime import table_runner
 
 TABLE = "model.embed_tokens.weight"
 
@@ -153,7 +153,7 @@ def write_sharded(folder, shards):
 @pytest.mark.parametrize("spare", [0, 1, 50])
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])
 def test_any_table(tmp_path, dtype, spare, held, monkeypatch, device):
-    monkeypatch.setattr(lookup, "_HELD_VALUES", held)
+    monkeypatch.setattr(table_runner, "_HELD_VALUES", held)
     size = fixtures.write_bpe_files(tmp_path)
     table = fixtures.random_tensors({"t": (size + spare, 6)}, dtype)["t.weight"]
     write_sharded(tmp_path, [{"other": table}, {TABLE: table}])

@@ -47,7 +47,7 @@ def test_reference_checkpoints(reference, name, device):
 @pytest.mark.parametrize("name", CHECKPOINTS)
 def test_reference_checkpoints_with_cuda_options(reference, name, options, monkeypatch):
     monkeypatch.setenv("CONDITIONING_CUDA", options)
-    monkeypatch.setattr("conditioning.runtime.packed._PIECE_TOKENS", {"cuda": 64})
+    monkeypatch.setattr("conditioning.runtime.graph_runner._PIECE_TOKENS", {"cuda": 64})
     assert_reference_cases(reference / name, device="cuda")
 
 

@@ -7,8 +7,8 @@ from safetensors.numpy import load_file, save_file
 from test_parity import assert_reference_cases
 
 import conditioning
-from conditioning.encoders.graph import Graph
-from conditioning.runtime import packed
+from conditioning.graph import int8
+from conditioning.graph.builder import Graph
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_an_overflow_is_an_error(tmp_path, spec, device):
 @pytest.mark.parametrize("levels", [None, 63])
 def test_int8(folders, family, levels, monkeypatch):
     if levels:
-        monkeypatch.setattr(packed, "int8_weight_levels", lambda: levels)
+        monkeypatch.setattr(int8, "_weight_levels", lambda run: levels)
     assert 1e-4 < worst_error(folders / family, fixtures.ENGLISH[:4], "int8") < 0.1
 
 

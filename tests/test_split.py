@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from conditioning import load_tokenizer
-from conditioning.text.splitter import Splitter
+from conditioning.text.splitting.splitter import Splitter
 
 PARTS = [
     *[

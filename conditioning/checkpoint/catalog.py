@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from conditioning.records import read_records
+from conditioning.common.records import read_records
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Files:
 
 
 @dataclass(frozen=True)
-class Model:
+class Record:
     name: str
     weights: Files
     tokenizer: Files
@@ -28,14 +28,14 @@ class Model:
     aliases: Sequence[str] = ()
 
 
-def _model(name: str, record: dict[str, Any]) -> Model:
+def _model(name: str, record: dict[str, Any]) -> Record:
     weights = Files(record.pop("repo"), record.pop("revision", None), record.pop("files"))
     own = {"repo": weights.repo, "revision": weights.revision} | record.pop("tokenizer")
-    return Model(name, weights, Files(own["repo"], own["revision"], own["files"]), **record)
+    return Record(name, weights, Files(own["repo"], own["revision"], own["files"]), **record)
 
 
 @cache
-def catalog() -> dict[str, Model]:
+def catalog() -> dict[str, Record]:
     """Every model, under its name and under each alias."""
     models = [
         _model(name, file["defaults"] | record)

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from huggingface_hub import constants
 
-from conditioning.checkpoint.place import Place
+from conditioning.checkpoint.folders import Folder
+from conditioning.common.files import written_whole
 from conditioning.errors import NotFoundError
-from conditioning.files import written_whole
 
 
-class Repo(Place):
+class Repo(Folder):
     def __init__(self, repo: str, revision: str | None, files: Sequence[str] = ()) -> None:
         """`files`, where the catalog knows them, saves asking the hub for a listing."""
         self._repo = repo

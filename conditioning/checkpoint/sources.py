@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from conditioning.checkpoint.catalog import Files, Model, catalog
+from conditioning.checkpoint.catalog import Files, Record, catalog
+from conditioning.checkpoint.folders import FileRef, LocalFolder
 from conditioning.checkpoint.hub import Repo
-from conditioning.checkpoint.place import Folder, Place
 from conditioning.errors import NotFoundError, near_matches
 
 Source = str | os.PathLike[str]
@@ -15,22 +15,14 @@ _MODEL_SUFFIXES = (".safetensors", ".onnx", ".model", ".tiktoken", "tokenizer.js
 
 
 @dataclass(frozen=True)
-class Location:
-    """A place, and the file in it that the user or the catalog chose, if any."""
-
-    place: Place
-    name: str | None = None
-
-
-@dataclass(frozen=True)
-class Resolved:
+class ModelFiles:
     source: str  # means the same from any working directory
-    weights: Location
-    tokenizer: Location  # where to look for one
-    record: Model | None = None
+    weights: FileRef
+    tokenizer: FileRef  # where to look for one
+    record: Record | None = None
 
 
-def resolve(source: Source, revision: str | None = None) -> Resolved:
+def find_files(source: Source, revision: str | None = None) -> ModelFiles:
     """Read `source` as a path, else as a catalog name, else as a repository id."""
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"source must be a name or a path, not {type(source).__name__}")
@@ -42,20 +34,20 @@ def resolve(source: Source, revision: str | None = None) -> Resolved:
     if path.exists():
         if revision is not None:
             raise ValueError(f"revision={revision!r} is for a repository, and {path} is a path")
-        location = Location(Folder(path.parent), path.name)
+        ref = FileRef(LocalFolder(path.parent), path.name)
         if path.is_dir():
-            location = Location(Folder(path))
-        return Resolved(str(path.absolute()), location, Location(location.place))
+            ref = FileRef(LocalFolder(path))
+        return ModelFiles(str(path.absolute()), ref, FileRef(ref.folder))
     if isinstance(source, str) and is_repo_id(source):
-        location = Location(Repo(source, revision))
-        return Resolved(source, location, location)
+        ref = FileRef(Repo(source, revision))
+        return ModelFiles(source, ref, ref)
     raise NotFoundError(
         f"{os.fspath(source)!r} is not a file, a folder, a repository id or a model of the catalog"
         f"{near_matches(os.fspath(source), catalog())} `conditioning models` lists the catalog"
     )
 
 
-def catalog_record(source: object) -> Model | None:
+def catalog_record(source: object) -> Record | None:
     if not isinstance(source, str) or source not in catalog() or _holds_model(Path(source)):
         return None
     return catalog()[source]
@@ -74,11 +66,11 @@ def is_repo_id(source: str) -> bool:
     )
 
 
-def _from_catalog(record: Model, revision: str | None) -> Resolved:
-    def locate(files: Files) -> Location:
+def _from_catalog(record: Record, revision: str | None) -> ModelFiles:
+    def locate(files: Files) -> FileRef:
         with_weights = (files.repo, files.revision) == (weights.repo, weights.revision)
         chosen = revision if revision and with_weights else files.revision
-        return Location(Repo(files.repo, chosen, files.names), files.names[0])
+        return FileRef(Repo(files.repo, chosen, files.names), files.names[0])
 
     weights = record.weights
-    return Resolved(record.name, locate(weights), locate(record.tokenizer), record)
+    return ModelFiles(record.name, locate(weights), locate(record.tokenizer), record)

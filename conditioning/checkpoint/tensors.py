@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
-from conditioning.checkpoint.place import Place
+from conditioning.checkpoint.folders import Folder
+from conditioning.common.files import check_file
 from conditioning.errors import FormatError
-from conditioning.files import check_file
 from conditioning.results import Floats
 
 # BF16 is held as its bits: importing ml_dtypes takes longer than loading most models.
-_STORAGE = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+_FLOATS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+_STORAGE = _FLOATS | {"U8": "u1"}
 INDEX_SUFFIX = ".safetensors.index.json"
 
 
@@ -70,16 +71,16 @@ def read_header(file: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
 
 
 class Checkpoint:
-    def __init__(self, place: Place, name: str) -> None:
+    def __init__(self, folder: Folder, name: str) -> None:
         """`name` is a safetensors file or an index. A shard is fetched at its first use."""
-        self.place = place
-        self.label = f"{place}/{name}"
+        self.folder = folder
+        self.label = f"{folder}/{name}"
         self.metadata: dict[str, str] = {}
         self.files: list[Path] = []
         self._tensors: dict[str, Tensor] = {}
-        self._folder = PurePosixPath(name).parent
+        self._parent = PurePosixPath(name).parent
         if name.endswith(INDEX_SUFFIX):
-            self._shards: dict[str, str] = place.json(name).get("weight_map", {})
+            self._shards: dict[str, str] = folder.json(name).get("weight_map", {})
         else:
             self._open(name)
             self._shards = dict.fromkeys(self._tensors, name)
@@ -93,7 +94,7 @@ class Checkpoint:
 
     def config(self) -> dict[str, Any]:
         """The transformers config beside the weights."""
-        return self.place.json(str(self._folder / "config.json"))
+        return self.folder.json(str(self._parent / "config.json"))
 
     def known_shape(self, name: str) -> tuple[int, ...] | None:
         """A tensor's shape, where telling it needs no download."""
@@ -105,11 +106,11 @@ class Checkpoint:
             shard = self._shards[name]
             if PurePosixPath(shard).name != shard:
                 raise FormatError(f"{self.label} names a shard outside its folder: {shard}")
-            self._open(str(self._folder / shard))
+            self._open(str(self._parent / shard))
         if name not in self._tensors:
             raise FormatError(f"{self.label} has no tensor {name}, which its config calls for")
         tensor = self._tensors[name]
-        if tensor.dtype not in _STORAGE:
+        if tensor.dtype not in _FLOATS:
             raise FormatError(
                 f"{name} in {self.label} is {tensor.dtype}; only F32, F16 and BF16 are "
                 "supported, so use a checkpoint that is not quantised"
@@ -124,7 +125,7 @@ class Checkpoint:
         return tensor
 
     def _open(self, name: str) -> None:
-        file = self.place.path(name)
+        file = self.folder.path(name)
         tensors, metadata = read_header(file)
         self.files.append(file)
         self._tensors |= tensors

@@ -1,7 +1,6 @@
-"""Which file of a place holds the weights, and the kinds that are refused."""
+"""Which file of a folder holds the weights, and the kinds that are refused."""
 
-from conditioning.checkpoint.place import Place
-from conditioning.checkpoint.sources import Location
+from conditioning.checkpoint.folders import FileRef, Folder
 from conditioning.checkpoint.tensors import INDEX_SUFFIX
 from conditioning.errors import FormatError
 
@@ -12,10 +11,10 @@ _PICKLES = (".bin", ".pt", ".pth", ".ckpt", ".pkl")
 _LORA = "is a LoRA adapter, which is not supported; merge it into its base model and load that"
 
 
-def find_weights(location: Location) -> str:
+def find_weights(ref: FileRef) -> str:
     """The name of a `.safetensors` file, of its index, or of an `.onnx` file."""
-    name = location.name or _weights_in(location.place) or _explain_absence(location.place)
-    label = f"{location.place}/{name}"
+    name = ref.name or _weights_in(ref.folder) or _explain_absence(ref.folder)
+    label = f"{ref.folder}/{name}"
     if name.startswith("adapter_"):
         raise FormatError(f"{label} {_LORA}")
     if name.endswith(_PICKLES):
@@ -30,24 +29,24 @@ def find_weights(location: Location) -> str:
     return name
 
 
-def has_weights(location: Location) -> bool:
-    return (location.name or _weights_in(location.place) or "").endswith(WEIGHT_SUFFIXES)
+def has_weights(ref: FileRef) -> bool:
+    return (ref.name or _weights_in(ref.folder) or "").endswith(WEIGHT_SUFFIXES)
 
 
-def _weights_in(place: Place) -> str | None:
-    if not place.has(_USUAL[0]) and place.has("adapter_config.json"):
-        raise FormatError(f"{place} {_LORA}")
-    return place.find_one(_USUAL, _PATTERNS, "models")
+def _weights_in(folder: Folder) -> str | None:
+    if not folder.has(_USUAL[0]) and folder.has("adapter_config.json"):
+        raise FormatError(f"{folder} {_LORA}")
+    return folder.find_one(_USUAL, _PATTERNS, "models")
 
 
-def _explain_absence(place: Place) -> str:
+def _explain_absence(folder: Folder) -> str:
     """The name of a file that is worth refusing by name, or an error."""
-    names = place.names()
+    names = folder.names()
     for name in names:
         if name.endswith((*_PICKLES, ".gguf", ".h5", ".msgpack")) and "/" not in name:
             return name
     if nested := [name for name in names if name.endswith(".safetensors")]:
         quantised = any(mark in name for name in nested for mark in ("int8", "int4", "float8"))
         advice = "quantised files are not supported" if quantised else "name one file"
-        raise FormatError(f"{place} has weights only in folders, such as {nested[0]}; {advice}")
-    raise place.missing(".safetensors or .onnx file")
+        raise FormatError(f"{folder} has weights only in folders, such as {nested[0]}; {advice}")
+    raise folder.missing(".safetensors or .onnx file")

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from conditioning.limits import MAX_TEXT_CHARACTERS
+from conditioning.common.limits import MAX_TEXT_CHARACTERS
 
 STDIN = "-"
 # Undecodable bytes are kept as surrogates, so that the error can name their line.

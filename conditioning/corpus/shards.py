@@ -10,10 +10,9 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from conditioning.checkpoint.tensors import read_header
+from conditioning.common.files import PARTIAL_SUFFIX, read_json, written_whole
 from conditioning.errors import FormatError, NotFoundError
-from conditioning.files import PARTIAL_SUFFIX, read_json, written_whole
-from conditioning.results import Condition, Floats, Ints, Tokens
-from conditioning.tokens.padding import mask_of
+from conditioning.results import Condition, Floats, Ints, Tokens, mask_of
 
 FORMAT = "tts-conditioning-shards"
 FORMAT_VERSION = 1

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
+from conditioning.common.limits import MAX_TEXT_CHARACTERS
 from conditioning.corpus.lines import LineError
-from conditioning.limits import MAX_TEXT_CHARACTERS
 
 _DELIMITERS = ",;\t|"
 # Spreadsheets put a title or a `sep=` line above the header.

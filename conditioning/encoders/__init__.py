@@ -1,1 +1,1 @@
-"""One file per model family, on one graph builder."""
+"""One file for each family of models, and the table of them in `families`."""

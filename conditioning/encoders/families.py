@@ -1,12 +1,26 @@
 """Telling a checkpoint's family from its metadata, config and tensor names."""
 
+from conditioning.checkpoint.folders import FileRef
 from conditioning.checkpoint.tensors import Checkpoint
+from conditioning.checkpoint.weights import find_weights
 from conditioning.encoders import table as tables
-from conditioning.encoders.encoder import Config, Encoder
-from conditioning.errors import FormatError
+from conditioning.encoders.config import Config
+from conditioning.encoders.specs import Spec
+from conditioning.errors import FormatError, UnsupportedError
 
 
-def describe(checkpoint: Checkpoint, table: str | None = None) -> Encoder:
+def read_spec(weights: FileRef, table: str | None) -> Spec:
+    folder, name = weights.folder, find_weights(weights)
+    if not name.endswith(".onnx"):
+        return _of_checkpoint(Checkpoint(folder, name), table)
+    if table is not None:
+        raise ValueError(f"table= reads a tensor of a safetensors file, and {name} is not one")
+    from conditioning.encoders import onnx_encoder
+
+    return onnx_encoder.read_spec(folder, name)
+
+
+def _of_checkpoint(checkpoint: Checkpoint, table: str | None) -> Spec:
     if table is not None:
         return tables.any_table(checkpoint, table)
     label, names = checkpoint.label, checkpoint.names
@@ -23,9 +37,9 @@ def describe(checkpoint: Checkpoint, table: str | None = None) -> Encoder:
     from conditioning.encoders import irodori, modernbert, t5
 
     if "config_json" in checkpoint.metadata and "text_norm.weight" in checkpoint:
-        return irodori.describe(checkpoint)
+        return irodori.read_spec(checkpoint)
     config = Config(checkpoint.config(), label)
-    by_type = {"t5": t5.describe, "mt5": t5.describe, "modernbert": modernbert.describe}
+    by_type = {"t5": t5.read_spec, "mt5": t5.read_spec, "modernbert": modernbert.read_spec}
     if (kind := config.get("model_type")) in by_type:
         config.refuse("quantization_config")
         return by_type[kind](checkpoint, config)
@@ -35,7 +49,7 @@ def describe(checkpoint: Checkpoint, table: str | None = None) -> Encoder:
         problem = "looks like Irodori-TTS, but has no config_json in its metadata"
     else:
         problem = "is of no known family, and has no config.json beside it that names one"
-    raise FormatError(
+    raise UnsupportedError(
         f"{label} {problem}. To use one tensor as a lookup table, pass table=; "
         f"{tables.list_tables(checkpoint)}"
     )

@@ -5,13 +5,14 @@ from functools import partial
 from typing import Any
 
 from conditioning.checkpoint.tensors import Checkpoint
+from conditioning.common.files import parse_json
 from conditioning.encoders import irodori_v4
-from conditioning.encoders.attention import Rotation
-from conditioning.encoders.encoder import Build, Config, Encoder
-from conditioning.encoders.graph import Value
-from conditioning.encoders.layers import Layers, Norm
+from conditioning.encoders.config import Config
+from conditioning.encoders.specs import Build, GraphSpec, attention_limit
 from conditioning.errors import FormatError
-from conditioning.files import parse_json
+from conditioning.graph.attention import Rotation
+from conditioning.graph.builder import Value
+from conditioning.graph.layers import Layers, Norm
 
 _DEFAULTS = {
     "text_add_bos": True,
@@ -44,7 +45,7 @@ def _read_config(checkpoint: Checkpoint) -> Config:
     )
 
 
-def describe(checkpoint: Checkpoint) -> Encoder:
+def read_spec(checkpoint: Checkpoint) -> GraphSpec:
     config = _read_config(checkpoint)
     sides = ["text", "caption"] if config.get("use_caption_condition") else ["text"]
     builds: dict[str, Build]
@@ -56,16 +57,15 @@ def describe(checkpoint: Checkpoint) -> Encoder:
         case other:
             raise FormatError(f"{checkpoint.label} has the text_encoder_type {other}: unsupported")
 
-    def encoder(side: str, rules: str) -> Encoder:
-        return Encoder(
+    def encoder(side: str, rules: str) -> GraphSpec:
+        return GraphSpec(
             family="irodori",
             checkpoint=checkpoint,
             build=builds[side],
             dim=config[f"{side}_dim"],
             rows=config[f"{side}_vocab_size"],
-            spare_rows=range(1),
             output=side,
-            limit=config[f"max_{side}_len"],
+            limit=attention_limit(config[f"max_{side}_len"]),
             rules=rules,
             add_bos=config[f"{side}_add_bos"],
             tokenizer_repo=config.get(f"{side}_tokenizer_repo"),

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from conditioning.checkpoint.tensors import Checkpoint
+from conditioning.common.files import parse_json
 from conditioning.encoders import modernbert, t5gemma2
-from conditioning.encoders.encoder import Build, Config
-from conditioning.encoders.graph import Value
-from conditioning.encoders.layers import Layers, Norm
+from conditioning.encoders.config import Config
+from conditioning.encoders.specs import Build
 from conditioning.errors import FormatError
-from conditioning.files import parse_json
+from conditioning.graph.builder import Value
+from conditioning.graph.layers import Layers, Norm
 
 _BACKBONES = {"modernbert": modernbert.backbone, "t5gemma2": t5gemma2.backbone}
 

@@ -1,27 +1,28 @@
 """ModernBERT: alone, or as the backbone of Irodori v4."""
 
 from conditioning.checkpoint.tensors import Checkpoint
-from conditioning.encoders.attention import Rotation
-from conditioning.encoders.encoder import ROUNDING_ROWS, Config, Encoder
-from conditioning.encoders.graph import Value
-from conditioning.encoders.layers import Layers, Norm
+from conditioning.encoders.config import Config
+from conditioning.encoders.specs import ROUNDING_ROWS, GraphSpec, attention_limit
+from conditioning.graph.attention import Rotation
+from conditioning.graph.builder import Value
+from conditioning.graph.layers import Layers, Norm
 
 _TABLE = "embeddings.tok_embeddings"
 _GLOBAL, _SLIDING = "full_attention", "sliding_attention"
 
 
-def describe(checkpoint: Checkpoint, config: Config) -> Encoder:
+def read_spec(checkpoint: Checkpoint, config: Config) -> GraphSpec:
     # A checkpoint with a task head keeps the encoder under `model.`.
     prefix = "model." if f"model.{_TABLE}.weight" in checkpoint else ""
     rows = config["vocab_size"]
-    return Encoder(
+    return GraphSpec(
         family="modernbert",
         checkpoint=checkpoint,
         build=lambda net: {"states": backbone(net.under(prefix), config, rows)[0]},
         dim=config["hidden_size"],
         rows=rows,
         spare_rows=range(ROUNDING_ROWS),
-        limit=config.get("max_position_embeddings"),
+        limit=attention_limit(config.get("max_position_embeddings")),
     )
 
 
@@ -43,7 +44,7 @@ def backbone(net: Layers, config: Config, rows: int) -> tuple[Value, int]:
         theta, slowdown = _rotation(config, kind)
         rotation = Rotation(dim // heads, theta, slowdown=slowdown)
         thirds = layer.tensor("attn.Wqkv", 3 * dim, dim).split(3)
-        q, k, v = (layer.products.multiply(h, third) for third in thirds)
+        q, k, v = (layer.multiply(h, third) for third in thirds)
         q, k = attention.rotate(q, heads, rotation), attention.rotate(k, heads, rotation)
         bias = attention.bias(None if kind == _GLOBAL else (reach, reach))
         mixed = attention.attend(q, k, v, heads, bias, rotation.head_size**-0.5)

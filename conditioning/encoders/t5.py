@@ -5,15 +5,23 @@ from functools import partial
 import numpy as np
 
 from conditioning.checkpoint.tensors import Checkpoint
-from conditioning.encoders.encoder import ROUNDING_ROWS, Config, Encoder
-from conditioning.encoders.graph import Value
-from conditioning.encoders.layers import Layers, Norm
+from conditioning.encoders.config import Config
+from conditioning.encoders.specs import ROUNDING_ROWS, GraphSpec, attention_limit
+from conditioning.graph.builder import Value
+from conditioning.graph.layers import Layers, Norm
 
 
-def describe(checkpoint: Checkpoint, config: Config) -> Encoder:
-    build, spare_rows = partial(_build, config), range(ROUNDING_ROWS)
-    dim, rows = config["d_model"], config["vocab_size"]
-    return Encoder("t5", checkpoint, build, dim, rows, spare_rows, rules="t5")
+def read_spec(checkpoint: Checkpoint, config: Config) -> GraphSpec:
+    return GraphSpec(
+        family="t5",
+        checkpoint=checkpoint,
+        build=partial(_build, config),
+        dim=config["d_model"],
+        rows=config["vocab_size"],
+        spare_rows=range(ROUNDING_ROWS),
+        limit=attention_limit(),
+        rules="t5",
+    )
 
 
 def _build(config: Config, root: Layers) -> dict[str, Value]:

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from conditioning.encoders.attention import Rotation
-from conditioning.encoders.encoder import Config
-from conditioning.encoders.graph import Value
-from conditioning.encoders.layers import Layers, Norm
+from conditioning.encoders.config import Config
+from conditioning.graph.attention import Rotation
+from conditioning.graph.builder import Value
+from conditioning.graph.layers import Layers, Norm
 
 
 def backbone(net: Layers, whole: Config, rows: int) -> tuple[Value, int]:
     """The last hidden states, and their width."""
-    if net.products.precision == "float16":
+    if net.precision.can_overflow:
         raise ValueError('T5Gemma 2 overflows float16; load it with precision="float32"')
     encoder = whole.section("encoder")
     config = encoder.section("text_config")

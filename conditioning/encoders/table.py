@@ -3,12 +3,12 @@
 import difflib
 from typing import TYPE_CHECKING
 
-from conditioning.checkpoint.tensors import Checkpoint
-from conditioning.encoders.encoder import Encoder, Lookup
+from conditioning.checkpoint.tensors import Checkpoint, Tensor
+from conditioning.encoders.specs import TableSpec
 from conditioning.errors import FormatError
 
 if TYPE_CHECKING:
-    from conditioning.encoders.layers import Layers
+    from conditioning.graph.layers import Layers
 
 POCKET_TABLE = "flow_lm.conditioner.embed.weight"
 _POCKET_PROJECTION = "flow_lm.conditioner.proj.weight"
@@ -16,16 +16,15 @@ _TABLE_WORDS = ("emb", "wte", "shared", "tok", "table")
 _LISTED = 12
 
 
-def pocket(checkpoint: Checkpoint) -> Encoder:
+def pocket(checkpoint: Checkpoint) -> TableSpec:
     table = checkpoint.tensor(POCKET_TABLE, None, None)
     projection = None
     if _POCKET_PROJECTION in checkpoint:
         projection = checkpoint.tensor(_POCKET_PROJECTION, None, table.shape[1])
-    lookup = Lookup(table, projection)
-    return _encoder("pocket-tts", checkpoint, lookup, range(1, 2), "pocket-tts/english")
+    return _spec("pocket-tts", checkpoint, table, projection, range(1, 2), "pocket-tts/english")
 
 
-def any_table(checkpoint: Checkpoint, name: str) -> Encoder:
+def any_table(checkpoint: Checkpoint, name: str) -> TableSpec:
     if not isinstance(name, str):
         raise TypeError(f"table must be a tensor's name, not {type(name).__name__}")
     shape = checkpoint.known_shape(name)
@@ -35,7 +34,7 @@ def any_table(checkpoint: Checkpoint, name: str) -> Encoder:
         )
     table = checkpoint.tensor(name, None, None)
     rules = "pocket-tts/english" if name == POCKET_TABLE else None
-    return _encoder("table", checkpoint, Lookup(table), range(table.shape[0]), rules)
+    return _spec("table", checkpoint, table, None, range(table.shape[0]), rules)
 
 
 def list_tables(checkpoint: Checkpoint, wanted: str = "") -> str:
@@ -53,13 +52,26 @@ def list_tables(checkpoint: Checkpoint, wanted: str = "") -> str:
     return f"these could be tables: {listed}" if names else "it holds no matrix"
 
 
-def _encoder(
-    family: str, checkpoint: Checkpoint, lookup: Lookup, spare_rows: range, rules: str | None
-) -> Encoder:
+def _spec(
+    family: str,
+    checkpoint: Checkpoint,
+    table: Tensor,
+    projection: Tensor | None,
+    spare_rows: range,
+    rules: str | None,
+) -> TableSpec:
     def build(net: "Layers") -> dict[str, str]:
-        x = net.embed(lookup.table)
-        return {"states": net.products.exact(x, lookup.projection) if lookup.projection else x}
+        x = net.embed(table)
+        return {"states": net.multiply(x, projection) if projection else x}
 
-    rows, dim = lookup.table.shape
-    dim = lookup.projection.shape[0] if lookup.projection else dim
-    return Encoder(family, checkpoint, build, dim, rows, spare_rows, rules=rules, lookup=lookup)
+    return TableSpec(
+        family=family,
+        checkpoint=checkpoint,
+        build=build,
+        dim=projection.shape[0] if projection else table.shape[1],
+        rows=table.shape[0],
+        spare_rows=spare_rows,
+        rules=rules,
+        table=table,
+        projection=projection,
+    )

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from conditioning.common.limits import MAX_SHARED_WIDTH
 from conditioning.results import Ints
 
-# No row that holds several texts is wider than this, or than its piece's longest text.
-MAX_SHARED_WIDTH = 512
 # At about this width, a token's attention costs as much as its matrix products.
 _ATTENTION_PARITY = 1500
 

@@ -7,21 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from conditioning.results import Floats, Tokens
+from conditioning.results import Floats, Ragged
 from conditioning.runtime.devices import Device
 
 
 class Runner(ABC):
     dim: int
+    rows: int  # Ids go up to one less.
     device: Device
 
-    @abstractmethod
-    def run(self, tokens: Tokens) -> Floats:
-        """`[batch, time, dim]` in host memory, for ids that have been checked."""
+    def fit(self, vocab_size: int) -> None:  # noqa: B027
+        """Called once before any run, with the size of the tokenizer's vocabulary."""
 
-    def run_on_device(self, tokens: Tokens) -> Any:
+    @abstractmethod
+    def run(self, rows: Ragged, width: int) -> Floats:
+        """`[batch, width, dim]` in host memory, for ids that have been checked."""
+
+    def run_on_device(self, rows: Ragged, width: int) -> Any:
         """The same in new memory of the device, as an `OrtValue`."""
-        return upload(self.run(tokens), self.device)
+        return upload(self.run(rows, width), self.device)
 
     @abstractmethod
     def close(self) -> None: ...

@@ -4,17 +4,16 @@ import ctypes
 import os
 import threading
 import weakref
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from conditioning.checkpoint.tensors import Tensor
-from conditioning.encoders.graph import Graph, Weight
+from conditioning.common.threads import thread_limit
 from conditioning.errors import DeviceError
-from conditioning.machine import thread_limit
+from conditioning.graph.builder import Graph, Weight
 from conditioning.runtime.devices import CUDA, Device, refuse_inherited_cuda
 from conditioning.runtime.ort import FATAL_ONLY, ort
 
@@ -64,15 +63,9 @@ def open_graph(graph: Graph, device: Device, **provider_options: int) -> Any:
     return open_session(model, options, device, **provider_options)
 
 
-@cache
-def int8_weight_levels() -> int:
-    """127, or 63 on processors without VNNI, which add two byte products in 16 bits."""
-    graph = Graph()
-    weights = graph.constant(np.full((16, 16), 127, dtype=np.int8))
-    product = graph.op("MatMulInteger", graph.input("x", "uint8", [4, 16]), weights)
-    graph.output("y", graph.cast(product, "float32"), [4, 16])
-    (sums,) = open_graph(graph, Device()).run(None, {"x": np.full((4, 16), 255, dtype=np.uint8)})
-    return 127 if (sums == 16 * 255 * 127).all() else 63
+def run_on_cpu(graph: Graph, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The first output of a small graph."""
+    return np.asarray(open_graph(graph, Device()).run(None, inputs)[0])
 
 
 class Session:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from conditioning.common.records import read_records
 from conditioning.errors import near_matches
-from conditioning.records import read_records
 from conditioning.text import steps as step_kinds
 from conditioning.text.steps import Step
 

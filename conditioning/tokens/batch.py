@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from conditioning.errors import TextError
-from conditioning.results import Tokens
-from conditioning.tokens.engine import Engine, Ragged
-from conditioning.tokens.padding import Frame, unwritten
+from conditioning.results import Ragged, Tokens
+from conditioning.tokens.engine import Engine
+from conditioning.tokens.padding import pad, resized, unwritten
+from conditioning.tokens.template import Template
 
 if TYPE_CHECKING:
     from conditioning.tokens.unigram.kernel import UnigramKernel
@@ -54,31 +55,34 @@ class BodyEncoder:
     def _unknown(self, parts: list[str]) -> list[str]:
         return [p for p in dict.fromkeys(parts) if self.engine.unk_id in self.engine.encode(p)]
 
+    def encode_batch(self, texts: list[str]) -> Ragged:
+        return self._on_engine(texts, range(len(texts)))
+
     def encode_padded(
-        self, texts: list[str], frame: Frame, max_len: int | None, truncate: bool
+        self, texts: list[str], template: Template, max_len: int | None, truncate: bool
     ) -> Tokens:
         kernel = self.engine.kernel if len(texts) >= KERNEL_BATCH else None
         if kernel is None:
-            return frame.pad_bodies(self._on_engine(texts, range(len(texts))), max_len, truncate)
+            rows = template.wrap_rows(self.encode_batch(texts), max_len, truncate)
+            return pad(rows, max_len, template.pad_id)
         # Without max_len the width is not known yet, so it is a guess that is put right after.
-        ids = unwritten(len(texts), max_len or self._likely_width(texts, frame, kernel))
-        room = max((frame.cap(ids.shape[1]) or 0) - frame.overhead, 0)
-        bodies = kernel.write(texts, ids, len(frame.prefix), room, frame.pad_id)
+        ids = unwritten(len(texts), max_len or self._likely_width(texts, template, kernel))
+        room = max((template.cap(ids.shape[1]) or 0) - template.overhead, 0)
+        bodies = kernel.write(texts, ids, len(template.prefix), room, template.pad_id)
         left = np.flatnonzero((bodies < 0) if max_len else (bodies < 0) | (bodies > room))
         rest = self._on_engine([texts[row] for row in left], left.tolist())
         bodies[left] = rest.lengths
-        lengths = frame.fit(bodies, max_len, truncate)
-        ids = frame.resized(ids, max_len or int(lengths.max()))
+        lengths = template.fit(bodies, max_len, truncate)
+        ids = resized(ids, max_len or int(lengths.max()), template.pad_id)
         if len(left):
-            part = frame.blank(len(left), ids.shape[1])
-            frame.write_bodies(part, rest, lengths[left])
-            ids[left] = part
-        return frame.close(ids, lengths)
+            rows = template.wrap_rows(rest, max_len, truncate)
+            ids[left] = pad(rows, ids.shape[1], template.pad_id).ids
+        return template.close(ids, lengths)
 
-    def _likely_width(self, texts: list[str], frame: Frame, kernel: "UnigramKernel") -> int:
+    def _likely_width(self, texts: list[str], template: Template, kernel: "UnigramKernel") -> int:
         sample = texts[:: len(texts) // _SAMPLE]
         longest = int(kernel.write(sample, unwritten(len(sample), 1), 0, 0).max())
-        return longest + longest // 2 + frame.overhead + 2
+        return longest + longest // 2 + template.overhead + 2
 
     def _on_engine(self, texts: list[str], rows: Sequence[int]) -> Ragged:
         """`rows` numbers the texts for errors."""

@@ -1,45 +1,16 @@
 """What the Tokenizer needs of a tokenization library."""
 
 from abc import ABC, abstractmethod
-from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
-from conditioning.results import Ints
+from conditioning.results import Ragged
 from conditioning.tokens.unigram.vocabulary import UnigramVocabulary
 
 if TYPE_CHECKING:
     from conditioning.tokens.unigram.kernel import UnigramKernel
-
-
-class Ragged(NamedTuple):
-    """Rows of ids, end to end."""
-
-    ids: NDArray[np.integer]  # [sum of lengths]
-    lengths: Ints  # [rows]
-
-    @classmethod
-    def of(cls, rows: Iterable[list[int]]) -> Self:
-        """From rows of ids that are not negative. An array reads lists faster than NumPy does."""
-        ids, lengths = array("I"), []
-        for row in rows:
-            ids.fromlist(row)
-            lengths.append(len(row))
-        return cls(np.frombuffer(ids, np.uintc).astype(np.int64), np.array(lengths, dtype=np.int64))
-
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        if len(parts) == 1:
-            return parts[0]
-        return cls(*map(np.concatenate, zip(*parts, strict=True))) if parts else cls.of([])
-
-    def row_at(self, index: int) -> int:
-        return int(np.searchsorted(np.cumsum(self.lengths), index, side="right"))
 
 
 class Engine(ABC):

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from conditioning.common.limits import MAX_TEXT_CHARACTERS
 from conditioning.errors import TextError
-from conditioning.limits import MAX_TEXT_CHARACTERS
-from conditioning.results import Ints, Tokens
-from conditioning.tokens.engine import Ragged
+from conditioning.results import Ints, Ragged, Tokens
 
 Texts = str | Iterable[str]
 _BLOCK = 2048

@@ -1,106 +1,77 @@
 """The Tokenizer: an engine under a family's text rules."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from conditioning.errors import FormatError
-from conditioning.limits import check_count
-from conditioning.results import Chunks, Tokens
+from conditioning.common.limits import check_count
+from conditioning.results import Chunks, Ragged, Tokens
 from conditioning.text.rules import Rules
 from conditioning.tokens.batch import BodyEncoder
-from conditioning.tokens.engine import Engine, Ragged
+from conditioning.tokens.engine import Engine
+from conditioning.tokens.engines.json_spec import CHATML
 from conditioning.tokens.inputs import Texts, check_ids, check_range, check_text, check_texts
-from conditioning.tokens.json_spec import CHATML
-from conditioning.tokens.padding import Frame
+from conditioning.tokens.padding import pad, pad_one
+from conditioning.tokens.template import Template
 
 if TYPE_CHECKING:
-    from conditioning.text.splitter import Splitter
+    from conditioning.text.splitting.splitter import Splitter
 
 
-def frame_for(engine: Engine, rules: Rules) -> Frame:
-    """The BOS, EOS and pad that rules ask for. Without rules, the tokenizer's files decide."""
-
-    def find(role: str, spellings: Sequence[str]) -> tuple[int, ...]:
-        declared = [engine.roles[role]] if role in engine.roles else []
-        found = map(engine.token_to_id, [*declared, *spellings])
-        return tuple(token_id for token_id in found if token_id is not None)[:1]
-
-    def required(role: str, spellings: Sequence[str]) -> tuple[int, ...]:
-        if spellings and not find(role, spellings):
-            raise FormatError(
-                f"the rules {rules.name!r} need the {role.upper()} token {spellings[-1]}, which "
-                f"{engine.label} lacks; the tokenizer does not fit them"
-            )
-        return find(role, spellings) if spellings else ()
-
-    if rules.name is None:
-        (prefix, suffix), pad = engine.template, find("pad", ())
-    else:
-        prefix, suffix = required("bos", rules.bos), required("eos", rules.eos)
-        pad = (find("pad", rules.pad) or find("eos", ())) if rules.pad else ()
-    return Frame(prefix, suffix, pad[0] if pad else engine.vocab_size)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
 class Tokenizer:
     """Text to ids, as a model's own code gives them. Made by `load_tokenizer` or `load`."""
 
-    engine: Engine
-    rules: Rules
-    frame: Frame
-    allow_unknown: bool = False
-    _bodies: BodyEncoder = field(init=False)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "_bodies", BodyEncoder(self.engine, self.allow_unknown))
-
-    @classmethod
-    def of(cls, engine: Engine, rules: Rules, allow_unknown: bool) -> "Tokenizer":
-        if rules.split_on_whitespace:
-            engine = engine.splitting_on_whitespace()
-        return cls(engine, rules, frame_for(engine, rules), allow_unknown)
+    def __init__(
+        self, engine: Engine, rules: Rules, template: Template, allow_unknown: bool
+    ) -> None:
+        self._engine = engine
+        self._rules = rules
+        self._template = template
+        self._bodies = BodyEncoder(engine, allow_unknown)
 
     def __repr__(self) -> str:
-        return f"Tokenizer(vocab_size={self.vocab_size}, rules={self.rules.name!r})"
+        return f"Tokenizer(vocab_size={self.vocab_size}, rules={self._rules.name!r})"
 
     @property
     def vocab_size(self) -> int:
-        return self.engine.vocab_size
+        """The number of ids, added tokens included."""
+        return self._engine.vocab_size
 
     @property
     def bos_id(self) -> int | None:
         """The id that `encode` puts first, if it adds one."""
-        return self.frame.prefix[0] if self.frame.prefix else None
+        return self._template.prefix[0] if self._template.prefix else None
 
     @property
     def eos_id(self) -> int | None:
         """The id that `encode` puts last, if it adds one."""
-        return self.frame.suffix[-1] if self.frame.suffix else None
+        return self._template.suffix[-1] if self._template.suffix else None
 
     @property
     def pad_id(self) -> int:
-        return self.frame.pad_id
+        """The id of padded positions. It is `vocab_size` where the model names no pad token."""
+        return self._template.pad_id
 
     @property
     def unk_id(self) -> int | None:
-        return self.engine.unk_id
+        """The id that stands for an unknown character, if the vocabulary has one."""
+        return self._engine.unk_id
 
     def normalize(self, text: str) -> str:
         """The rules alone. `encode` applies them itself, and twice is not the same as once."""
-        return self.rules.normalize(check_text(text))
+        return self._rules.normalize(check_text(text))
 
     def encode(self, text: str, *, allow_special: bool = False) -> list[int]:
         """Normalise, tokenize, and add BOS and EOS. Blank text gives `[]`."""
-        return self.frame.wrap(self._body(text, allow_special))
+        return self._template.wrap(self._body(text, allow_special))
 
     def _body(self, text: str, allow_special: bool = False) -> list[int]:
         text = self.normalize(text)
         return [] if text.isspace() else self._bodies.encode(text, allow_special=allow_special)
 
     def count_tokens(self, text: str) -> int:
+        """The number of ids that `encode` gives, BOS and EOS included."""
         return len(self.encode(text))
 
     def encode_padded(
@@ -110,11 +81,22 @@ class Tokenizer:
         if max_len is not None:
             max_len = check_count("max_len", max_len)
         if isinstance(text, str):
-            return self.frame.pad_body(self._body(text), max_len, truncate)
-        texts = self.rules.normalize_batch(check_texts(text))
+            row = self._template.wrap_one(self._body(text), max_len, truncate)
+            return pad_one(row, max_len, self._template.pad_id)
+        return self._bodies.encode_padded(self._normalized(text), self._template, max_len, truncate)
+
+    def _rows(self, text: Texts, max_len: int | None, truncate: bool) -> Ragged:
+        """`encode_padded` before its padding."""
+        if isinstance(text, str):
+            return Ragged.of([self._template.wrap_one(self._body(text), max_len, truncate)])
+        bodies = self._bodies.encode_batch(self._normalized(text))
+        return self._template.wrap_rows(bodies, max_len, truncate)
+
+    def _normalized(self, text: Texts) -> list[str]:
+        texts = self._rules.normalize_batch(check_texts(text))
         if any(map(str.isspace, texts)):
-            texts = ["" if each.isspace() else each for each in texts]
-        return self._bodies.encode_padded(texts, self.frame, max_len, truncate)
+            return ["" if each.isspace() else each for each in texts]
+        return texts
 
     def pad(
         self, rows: Iterable[Sequence[int]], max_len: int | None = None, *, truncate: bool = False
@@ -123,7 +105,8 @@ class Tokenizer:
         if max_len is not None:
             max_len = check_count("max_len", max_len)
         ragged = Ragged.join([Ragged(ids, np.array([len(ids)])) for ids in map(check_ids, rows)])
-        return self.frame.pad_rows(check_range(ragged, self.vocab_size), max_len, truncate)
+        fitted = self._template.fit_rows(check_range(ragged, self.vocab_size), max_len, truncate)
+        return pad(fitted, max_len, self.pad_id)
 
     def encode_chat(
         self, messages: Iterable[Mapping[str, str]], *, add_generation_prompt: bool = False
@@ -138,7 +121,7 @@ class Tokenizer:
             role = check_text(message["role"], row)
             if role.splitlines() != [role]:
                 raise ValueError(f"the role of message {row} must be one line, not {role!r}")
-            content = self.rules.normalize(check_text(message["content"], row))
+            content = self._rules.normalize(check_text(message["content"], row))
             ids += [start, *encode(f"{role}\n{content}", row), end, *encode("\n")]
         return [*ids, start, *encode("assistant\n")] if add_generation_prompt else ids
 
@@ -151,20 +134,21 @@ class Tokenizer:
     def decode(self, ids: Sequence[int] | Any) -> str:
         """The text of one row of ids, without control and pad ids."""
         kept = [each for each in check_ids(ids).tolist() if not self.is_special(each)]
-        return self.engine.decode(kept)
+        return self._engine.decode(kept)
 
     def token_to_id(self, token: str) -> int | None:
-        return self.engine.token_to_id(check_text(token))
+        """A piece's id, or None if the vocabulary has no such piece."""
+        return self._engine.token_to_id(check_text(token))
 
     def id_to_token(self, token_id: int) -> str | None:
         """An id's piece. A pad id beyond the vocabulary has none."""
         if self._checked(token_id) == self.vocab_size:
             return None
-        return self.engine.id_to_token(int(token_id))
+        return self._engine.id_to_token(int(token_id))
 
     def is_special(self, token_id: int) -> bool:
         """Whether an id is a control or pad id, which stands for no text."""
-        return self._checked(token_id) in self.engine.control_ids or token_id == self.vocab_size
+        return self._checked(token_id) in self._engine.control_ids or token_id == self.vocab_size
 
     def _checked(self, token_id: int) -> int:
         if not hasattr(token_id, "__index__"):
@@ -186,15 +170,17 @@ class Tokenizer:
         return self._splitter(max_tokens, language, live=True)
 
     def _splitter(self, max_tokens: int | None, language: str | None, live: bool) -> "Splitter":
-        from conditioning.text.splitter import Splitter  # Only splitting needs its libraries.
+        from conditioning.text.splitting.splitter import (
+            Splitter,  # Only splitting needs its libraries.
+        )
 
         if max_tokens is None:
-            max_tokens = self.frame.cap(self.rules.max_tokens)
+            max_tokens = self._template.cap(self._rules.max_tokens)
         budget = check_count("max_tokens", max_tokens)
-        if budget <= self.frame.overhead:
+        if budget <= self._template.overhead:
             raise ValueError(
                 f"max_tokens={budget} is too small for even one grapheme: "
-                f"BOS and EOS take {self.frame.overhead}"
+                f"BOS and EOS take {self._template.overhead}"
             )
-        language = self.rules.language if language is None else language
+        language = self._rules.language if language is None else language
         return Splitter(self.count_tokens, budget, language, live=live)

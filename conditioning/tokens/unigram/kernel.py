@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
-from conditioning.machine import in_threads
+from conditioning.common.threads import in_threads
 from conditioning.results import Ints
 from conditioning.tokens.unigram import viterbi
 from conditioning.tokens.unigram.trie import PIECE, build_trie, end_to_end

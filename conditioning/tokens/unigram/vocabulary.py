@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from conditioning.tokens.json_spec import Spec, parts
+from conditioning.tokens.engines.json_spec import Spec, parts
 
 SPACE = "▁"
 # In place of an id: the engine treats this string specially, so its row is left to the engine.

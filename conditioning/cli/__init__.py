@@ -1,0 +1,1 @@
+"""The `conditioning` command: one file for each subcommand."""

@@ -1,0 +1,23 @@
+"""Write a standalone ONNX file, from padded ids and mask to states."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from conditioning.cli.options import add_model_options, add_overwrite_option, recipe_of
+from conditioning.cli.output import check_output_file
+from conditioning.loading.loader import find_model
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_model_options(parser)
+    add_overwrite_option(parser)
+    parser.add_argument("--output", required=True, metavar="FILE")
+
+
+def run(args: Namespace) -> None:
+    from conditioning import export as exports
+
+    path = Path(args.output)
+    for file in (path, exports.data_file(path)):
+        check_output_file(file, args.overwrite)
+    print("wrote", " and ".join(map(str, exports.export(find_model(recipe_of(args)), path))))

@@ -1,0 +1,1 @@
+"""What every layer uses: files, limits, threads, records and notebook display."""

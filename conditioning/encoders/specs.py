@@ -1,0 +1,91 @@
+"""What a model's files say of its encoder: one type of spec for each kind of runner."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from conditioning.checkpoint.tensors import Checkpoint, Tensor
+from conditioning.common.limits import MAX_ATTENTION_TOKENS
+
+if TYPE_CHECKING:  # A bare table on the CPU needs no graph, and no protobuf.
+    from conditioning.graph.builder import Graph
+    from conditioning.graph.layers import Layers
+
+# Adds a network's layers to a graph, and returns its results by name.
+Build = Callable[["Layers"], dict[str, str]]
+# Tables are rounded up to a friendly size; many more rows than that mean another tokenizer.
+ROUNDING_ROWS = 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    family: str
+    label: str
+    files: Sequence[Path]  # those that hold its weights
+    rows: int | None = None  # of its embedding table, where that is known
+    spare_rows: range = range(1)  # how many more rows than tokens it may have
+    limit: int | None = None  # the most tokens that it takes
+    rules: str | None = None
+    add_bos: bool = True
+    tokenizer_repo: str | None = None
+    tokenizer_revision: str | None = None
+    caption: "Spec | None" = None
+
+    def pad_row(self, vocab_size: int) -> int | None:
+        """The row of its table that padded positions hold. Without one they hold zeros."""
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraphSpec(Spec):
+    """An encoder whose graph is built here, over the tensors of a checkpoint."""
+
+    checkpoint: Checkpoint
+    build: Build  # Two specs with the same function share a session.
+    dim: int
+    output: str = "states"
+    label: str = field(init=False)
+    files: Sequence[Path] = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "label", self.checkpoint.label)
+        object.__setattr__(self, "files", self.checkpoint.files)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableSpec(GraphSpec):
+    """A lookup table, which needs a graph only to be exported."""
+
+    table: Tensor
+    projection: Tensor | None = None
+
+    def pad_row(self, vocab_size: int) -> int | None:
+        return vocab_size if self.rows == vocab_size + 1 else None
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    role: str
+    dtype: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnnxSpec(Spec):
+    """An encoder that comes as an ONNX file."""
+
+    file: Path
+    read: Callable[[], "Graph"]
+    inputs: Sequence[Input]
+    fixed_batch: int | None
+    fixed_time: int | None
+
+    @property
+    def has_mask(self) -> bool:
+        return any(each.role == "mask" for each in self.inputs)
+
+
+def attention_limit(*stated: object) -> int:
+    """The most tokens that an encoder takes, given the limits that its files state."""
+    return min(n for n in (MAX_ATTENTION_TOKENS, *stated) if isinstance(n, int) and n > 0)

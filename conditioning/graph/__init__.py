@@ -1,0 +1,1 @@
+"""Building an ONNX graph: the builder, layers, attention and precisions."""

@@ -1,0 +1,58 @@
+"""A table, which stays in host memory, since copying its rows is all the work."""
+
+import numpy as np
+
+from conditioning.checkpoint.tensors import to_float32
+from conditioning.common.threads import in_threads
+from conditioning.encoders.specs import TableSpec
+from conditioning.results import Floats, Ragged, mask_of
+from conditioning.runtime.devices import Device
+from conditioning.runtime.runner import Runner
+
+# A table up to this many values is held as float32. A larger one is read where it lies.
+_HELD_VALUES = 1 << 24
+_PIECE_VALUES = 1 << 20
+
+
+class TableRunner(Runner):
+    def __init__(self, spec: TableSpec, device: Device) -> None:
+        self.device = device
+        self._spec = spec
+        self._pad_row: int | None = None
+        self._table: np.ndarray = spec.table.mapped()
+        if spec.projection or self._table.size <= _HELD_VALUES:
+            self._table = to_float32(self._table)
+        if spec.projection:
+            self._table = self._table @ spec.projection.read().T
+        self.rows, self.dim = self._table.shape
+
+    def fit(self, vocab_size: int) -> None:
+        self._pad_row = self._spec.pad_row(vocab_size)
+
+    def run(self, rows: Ragged, width: int) -> Floats:
+        table, ids, shape = self._table, rows.ids, (len(rows.lengths), width, self.dim)
+        slots = np.arange(shape[0] * width)
+        if len(ids) < len(slots):
+            real = mask_of(rows.lengths, width).ravel()
+            if self._pad_row is None:
+                slots = slots[real]
+            else:
+                ids = np.full(len(slots), self._pad_row)
+                ids[real] = rows.ids
+        is_plain_copy = len(slots) == shape[0] * width and table.dtype == np.float32
+        if is_plain_copy and len(ids) * self.dim <= _PIECE_VALUES:
+            return table.take(ids, axis=0).reshape(shape)
+        states = (np.empty if is_plain_copy else np.zeros)(shape, dtype=np.float32)
+        flat = states.reshape(-1, self.dim)
+
+        def copy(part: slice) -> None:
+            if is_plain_copy:
+                table.take(ids[part], axis=0, out=flat[part], mode="clip")  # "raise" would buffer.
+            else:
+                flat[slots[part]] = to_float32(table.take(ids[part], axis=0))
+
+        in_threads(copy, len(slots), max(_PIECE_VALUES // self.dim, 1))
+        return states
+
+    def close(self) -> None:
+        """A table holds only host memory, which goes with the object."""

@@ -1,0 +1,1 @@
+"""Cutting text where a speaker would pause, whole or as it arrives."""

@@ -1,0 +1,184 @@
+"""Choosing where one chunk ends."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+import regex
+
+from conditioning.text.splitting import phrases, quotations
+from conditioning.text.splitting.draft import Draft
+from conditioning.text.splitting.marks import UNSPACED, Gap
+from conditioning.text.splitting.sentences import Sentences
+
+# A text's count can fall by about this much as it grows: rules add a stop, or remove brackets.
+_COUNT_SLACK = 2
+# Rules delete some characters, so a stretch of any length can be within the budget.
+_MAX_CHARACTERS_PER_TOKEN = 24
+# Costs of a cut, on the scale where a comma is 0 and a plain word gap is 1.
+_UNEVEN = 2.5  # times the square of the relative distance from an even share
+_EXTRA_PART = 0.4
+_LONE_FIRST_WORD = 1.0
+_LONE_LAST_WORD = 3.0
+_IN_QUOTATION = 4.5
+_ONLY_SYMBOLS = 6.0
+# How many of the likeliest cuts are counted exactly and compared.
+_FINALISTS = 3
+_WORD = regex.compile(rf"[{UNSPACED}]{{1,4}}|[\p{{L}}\p{{N}}][^\s{UNSPACED}]*")
+
+
+@dataclass(frozen=True)
+class Policy:
+    count_tokens: Callable[[str], int]
+    budget: int
+    language: str
+    sentences: Sentences
+
+
+@dataclass
+class Cutter:
+    """Offsets count from the chunk's start. Any method may raise `NeedMore`."""
+
+    policy: Policy
+    draft: Draft
+    lookahead: float  # how many budgets of text balancing may wait for
+    eager: bool  # whether to stop at the first sentence
+    counts: dict[tuple[int, int], int] = field(default_factory=dict)
+
+    def count(self, end: int, start: int = 0) -> int:
+        if (start, end) not in self.counts:
+            self.counts[start, end] = self.policy.count_tokens(self.draft.text[start:end].strip())
+        return self.counts[start, end]
+
+    def _fits(self, end: int, start: int = 0) -> bool:
+        return self.count(end, start) <= self.policy.budget
+
+    def choose(self) -> Gap:
+        reach, stop = self._reach()
+        if stop and self._fits(stop.end):
+            return stop
+        return self._between_sentences(reach) or self._inside_sentence(reach)
+
+    def _reach(self) -> tuple[int, Gap | None]:
+        """Read on until the text is over the budget, or comes to a place that has to be a cut."""
+        budget = self.policy.budget
+        farthest = budget * _MAX_CHARACTERS_PER_TOKEN
+        target = budget
+        while True:
+            if stop := next(self._stops(target), None):
+                return stop.end, stop
+            end = self.draft.word_end(target)
+            missing = budget + _COUNT_SLACK + 1 - (size := self.count(end))
+            if missing <= 0 or end >= farthest:
+                return end, None
+            target = min(end + math.ceil(1.1 * missing * end / max(size, 1)), 4 * end, farthest)
+
+    def _stops(self, limit: int) -> Iterator[Gap]:
+        sentences = self.policy.sentences
+        for gap in (sentences.gaps if self.eager else sentences.paragraphs)(self.draft, limit):
+            is_quoted = gap.kind == "sentence" and any(
+                True for _ in quotations.open_at(self.draft, gap.end)
+            )
+            if self._has_words_around(gap) and not is_quoted:
+                yield gap
+
+    def _has_words_around(self, gap: Gap) -> bool:
+        draft = self.draft
+        return gap.kind == "end" or (draft.has_words(0, gap.end) and not draft.ends_soon(gap.end))
+
+    def _between_sentences(self, reach: int) -> Gap | None:
+        """The last sentence end that fits."""
+        gaps = list(self.policy.sentences.gaps(self.draft, reach))
+        usable = (
+            gap
+            for gap in reversed(gaps)
+            if self._fits(gap.end)
+            and self._has_words_around(gap)
+            and not self._is_quoted(gap, reach)
+        )
+        best = next(usable, None)
+        if best and best.kind == "sentence" and (end := self.draft.lone_word_end(best.end)):
+            # A last sentence of one word gets the one before it for company.
+            earlier = next((gap for gap in usable if gap.end < best.end), None)
+            if earlier and self._fits(end, earlier.end):
+                return earlier
+        return best
+
+    def _characters_per_budget(self, reach: int) -> float:
+        return reach * self.policy.budget / max(self.count(reach), self.policy.budget)
+
+    def _whole_quotations(self, starts: Iterable[int], reach: int) -> list[range]:
+        """The offsets inside each of these quotations that fits a chunk."""
+        longest = math.ceil(1.3 * self._characters_per_budget(reach)) + 8
+        spans = ((start, quotations.closed_at(self.draft, start, longest)) for start in starts)
+        return [range(start + 1, end) for start, end in spans if end and self._fits(end, start)]
+
+    def _is_quoted(self, gap: Gap, reach: int) -> bool:
+        return bool(self._whole_quotations(quotations.open_at(self.draft, gap.end), reach))
+
+    def _inside_sentence(self, reach: int) -> Gap:
+        """The cut that best combines a natural pause with parts of similar size."""
+        draft = self.draft
+        horizon = max(reach, int(self.lookahead * self._characters_per_budget(reach)))
+        inner: list[Gap] = []
+        stop = None
+        for gap in self.policy.sentences.gaps(draft, horizon):
+            if gap.end <= reach and self._fits(gap.end):
+                inner.append(gap)
+            elif gap.kind != "sentence" or not self._is_quoted(gap, reach):
+                stop = gap.end
+                break
+        cost = self._cost_function(reach, stop)
+        for tier in phrases.tiers(draft.text[:reach], self.policy.language):
+            gaps = {gap.end: gap for gap in (*tier, *inner) if 0 < gap.end < reach}
+            if best := self._cheapest(list(gaps.values()), cost, self.count(reach) / reach):
+                return best
+        grapheme = phrases.first_grapheme(draft.text[:reach])
+        raise ValueError(
+            f"max_tokens={self.policy.budget} is too small: the one grapheme {grapheme[:20]!r} "
+            f"takes {self.count(len(grapheme))} tokens"
+        )
+
+    def _cost_function(self, reach: int, stop: int | None) -> Callable[[Gap, float], float]:
+        """The cost of a gap that gives a chunk of some size, in a sentence that ends at `stop`."""
+        # Each further part costs about a token more, for its BOS or its full stop.
+        room = max(self.policy.budget - 1, 1)
+        total = self.count(stop) if stop else 0
+        parts = max(math.ceil((total - 1) / room), 2)
+        share = max(total / parts, 1) if stop else self.policy.budget
+        words = [match.start() for match in _WORD.finditer(self.draft.text, 0, stop or reach)]
+        first, second = (*words, reach, reach)[:2]
+        before_last, last = (-1, -1, *words)[-2:] if stop else (reach, reach)
+        quoted = self._whole_quotations(quotations.starts(self.draft, reach), reach)
+
+        def cost(gap: Gap, size: float) -> float:
+            end = gap.end
+            value = gap.cost + _UNEVEN * (size / share - 1) ** 2
+            if total - size > (parts - 1) * room:
+                value += _EXTRA_PART
+            if end <= first or (end > last and gap.kind != "grapheme"):
+                value += _ONLY_SYMBOLS
+            elif end > before_last:
+                value += _LONE_LAST_WORD
+            elif end <= second:
+                value += _LONE_FIRST_WORD
+            return value + _IN_QUOTATION * any(end in span for span in quoted)
+
+        return cost
+
+    def _cheapest(
+        self, gaps: list[Gap], cost: Callable[[Gap, float], float], tokens_per_character: float
+    ) -> Gap | None:
+        """Rank by estimated sizes, since counting is the slow part, and count only the best."""
+        finalists: list[Gap] = []
+        too_far = math.inf
+        for gap in sorted(gaps, key=lambda gap: cost(gap, gap.end * tokens_per_character)):
+            if gap.end >= too_far:
+                continue
+            if not self._fits(gap.end):
+                too_far = gap.end
+                continue
+            finalists.append(gap)
+            if len(finalists) == _FINALISTS:
+                break
+        return min(finalists, key=lambda gap: cost(gap, self.count(gap.end)), default=None)
