@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +13,20 @@ from conditioning.cli.options import (
     add_overwrite_option,
     recipe_of,
 )
-from conditioning.cli.output import as_json, check_output_file
-from conditioning.common.files import written_whole
+from conditioning.cli.output import as_json
+from conditioning.cli.own_files import refuse_own_file, tokenizer_digest
+from conditioning.common.files import output_file, written_whole
 from conditioning.conditioner import Conditioner
+from conditioning.corpus.lines import STDIN
 from conditioning.corpus.rows import FORMATS, Corpus
-from conditioning.corpus.shards import ShardWriter, check_destination, save_tensors
+from conditioning.corpus.shard_file import STORES, save_tensors
 from conditioning.loading.loader import find_tokenizer, open_model
 from conditioning.loading.model import tokenizer_identity
 from conditioning.loading.runners import PRECISIONS
 from conditioning.tokens.tokenizer import Tokenizer
+
+# The options that decide a corpus's shards, apart from the input's and the model's identity.
+_DECIDING = ("ids_only", "caption", "allow_unknown", "max_len", "truncate", "store", "skip_bad")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,10 +41,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--precision", default="float32", choices=PRECISIONS)
     add("--output", metavar="PATH", help="a safetensors file, or with --input a folder of shards")
     add("--ids-only", action="store_true", help="tokenize, and run no encoder")
+    add = parser.add_argument_group("corpus").add_argument
     add("--input", metavar="FILE", help="a corpus, or - for standard input")
     add("--format", choices=FORMATS, help="of the corpus (default: by its name)")
     add("--column", help="the field or column with the text, or its position (default: text)")
-    add("--delimiter", type=_delimiter, help="between cells (default: as in the header)")
+    add("--delimiter", type=_delimiter, help="between cells (default: the file's own)")
+    add("--key-column", metavar="COLUMN", help="the field or column that names each row")
+    add("--store", default="float32", choices=STORES, help="the type of the states on disk")
+    add("--skip-bad", action="store_true", help="leave bad rows out, and list them in the folder")
+    add("--resume", action="store_true", help="start the run, or go on where it stopped")
 
 
 def _delimiter(value: str) -> str:
@@ -53,37 +64,71 @@ def run(args: Namespace) -> None:
         raise ValueError("give either TEXT or --input")
     if args.input and not args.output:
         raise ValueError("--input needs --output, the folder for the shards")
+    if args.ids_only and args.store != "float32":
+        raise ValueError("--store is for states, and --ids-only writes none")
+    if not args.input and (
+        args.key_column or args.skip_bad or args.resume or args.store != "float32"
+    ):
+        raise ValueError("--key-column, --store, --skip-bad and --resume need --input")
     if args.output:
-        check = check_destination if args.input else check_output_file
-        check(Path(args.output), args.overwrite)
+        refuse_own_file(Path(args.output), recipe_of(args), args.input)
+    (_encode_corpus if args.input else _encode_texts)(args)
+
+
+def _open(args: Namespace) -> tuple[Tokenizer, Conditioner | None, dict[str, Any]]:
+    """The tokenizer, the model unless only ids are wanted, and the identity for the output."""
     if args.ids_only:
-        model, tokenizer = None, find_tokenizer(recipe_of(args))
-        identity = tokenizer_identity(args.model, tokenizer)
-    else:
-        found, model = open_model(recipe_of(args))
-        tokenizer, identity = found.tokenizer, found.identity() if args.output else {}
-    (_encode_corpus if args.input else _encode_texts)(args, tokenizer, model, identity)
+        tokenizer = find_tokenizer(recipe_of(args))
+        return tokenizer, None, tokenizer_identity(args.model, tokenizer)
+    found, model = open_model(recipe_of(args))
+    return found.tokenizer, model, found.identity() if args.output else {}
 
 
-def _encode_corpus(
-    args: Namespace, tokenizer: Tokenizer, model: Conditioner | None, identity: dict[str, Any]
-) -> None:
+def _encode_corpus(args: Namespace) -> None:
+    from conditioning.corpus.destination import SKIPPED, claim
     from conditioning.corpus.encoding import CorpusJob
+    from conditioning.corpus.writer import ShardWriter, resume
 
-    corpus = Corpus(args.input, args.format, args.column, args.delimiter, args.encoding)
-    writer = ShardWriter(Path(args.output), identity, tokenizer.pad_id)
-    rows = CorpusJob(corpus, tokenizer, model, args.max_len, args.truncate).write(writer)
-    print(f"wrote {rows:,} rows to {args.output}", file=sys.stderr)
+    folder = Path(args.output)
+    corpus = Corpus(
+        args.input, args.format, args.column, args.key_column, args.delimiter, args.encoding
+    )
+    if args.resume and not corpus.is_file:
+        if args.input != STDIN:
+            Path(args.input).stat()  # Names the cause if there is no such file.
+        raise ValueError("--resume compares the input with the last run's, so it needs a file")
+    with claim(folder, may_have_files=args.overwrite or args.resume) as destination:
+        if corpus.is_file and destination.owns(Path(args.input)):
+            raise FileExistsError(f"{args.input} is a part of the run in {folder}; copy it out")
+        tokenizer, model, identity = _open(args)
+        options = corpus.identity() | {name: getattr(args, name) for name in _DECIDING}
+        options["tokenizer_sha256"] = tokenizer_digest(recipe_of(args))
+        plan = {"model": identity, "options": options}
+        writer = (
+            resume(destination, plan, args.overwrite)
+            if args.resume
+            else ShardWriter(destination, plan)
+        )
+        if writer is None:
+            print(f"{folder} is finished already", file=sys.stderr)
+            return
+        kept = f" ({writer.rows:,} were there already)" if writer.rows else ""
+        job = CorpusJob(
+            corpus, tokenizer, model, args.max_len, args.truncate, args.store, args.skip_bad
+        )
+        job.write(writer)
+    skipped = f"; skipped {writer.skipped:,}, listed in {folder / SKIPPED}" * bool(writer.skipped)
+    print(f"wrote {writer.rows:,} rows to {folder}{kept}{skipped}", file=sys.stderr)
 
 
-def _encode_texts(
-    args: Namespace, tokenizer: Tokenizer, model: Conditioner | None, identity: dict[str, Any]
-) -> None:
-    tokens = tokenizer.encode_padded(args.text, args.max_len, truncate=args.truncate)
-    tensors = tokens._asdict() | ({"states": model.condition(tokens).states} if model else {})
-    if args.output:
-        with written_whole(Path(args.output)) as scratch:
-            save_tensors(tensors, scratch, {"model": json.dumps(identity)})
+def _encode_texts(args: Namespace) -> None:
+    with output_file(Path(args.output), args.overwrite) if args.output else nullcontext():
+        tokenizer, model, identity = _open(args)
+        tokens = tokenizer.encode_padded(args.text, args.max_len, truncate=args.truncate)
+        tensors = tokens._asdict() | ({"states": model.condition(tokens).states} if model else {})
+        if args.output:
+            with written_whole(Path(args.output)) as scratch:
+                save_tensors(tensors, scratch, {"model": json.dumps(identity)})
     for text, ids, mask in zip(args.text, *tokens, strict=True):
         real = ids[mask].tolist()
         print("text  ", as_json(tokenizer.normalize(text)))

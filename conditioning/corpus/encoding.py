@@ -1,25 +1,26 @@
 """Encoding a corpus into shards, in memory that does not grow with it."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
 from tqdm import tqdm
 
 from conditioning.conditioner import Conditioner
-from conditioning.corpus.lines import STDIN, LineError
-from conditioning.corpus.rows import Corpus, Row
-from conditioning.corpus.shards import ShardWriter
+from conditioning.corpus.blocks import Block, BlockTokenizer
+from conditioning.corpus.lines import LineError
+from conditioning.corpus.rows import Corpus
+from conditioning.corpus.shard_file import key_tensors
+from conditioning.corpus.writer import ShardWriter
 from conditioning.errors import TextError
-from conditioning.results import Ints, Tokens
-from conditioning.tokens.batch import KERNEL_BATCH
+from conditioning.results import Floats, Tokens
 from conditioning.tokens.tokenizer import Tokenizer
 
-_BLOCK_ROWS = 8192
-# Of the block as a rectangle, since one long text widens all its rows.
-_BLOCK_CHARACTERS = 1 << 22
+_ID_BLOCK_ROWS = 8192
+# An encoder is slow, so its shards are small: a run that is stopped loses one.
+_STATE_BLOCK_ROWS = 1024
 # The most that a shard takes once it is read back and padded.
 _SHARD_BYTES = 64 << 20
 
@@ -31,52 +32,96 @@ class CorpusJob:
     model: Conditioner | None  # None writes ids alone
     max_len: int | None
     truncate: bool
+    store: str
+    skip_bad: bool
 
-    def write(self, writer: ShardWriter) -> int:
-        """Returns the number of rows."""
-        total = None
-        if self.model and self.corpus.path != STDIN and Path(self.corpus.path).is_file():
-            # Tokenizing is a thousandth of the work, so a bad row is found before hours are spent.
-            total = sum(len(lines) for lines, _ in self._tokenized())
-        done, wait = 0, 0.5 if sys.stderr.isatty() else 10
-        with tqdm(total=total, unit=" rows", delay=wait, mininterval=wait, leave=False) as progress:
-            for lines, tokens in self._shards():
-                states = self.model.condition(tokens).states if self.model else None
-                writer.write(lines, tokens, states)
-                done += len(lines)
-                progress.update(len(lines))
+    def write(self, writer: ShardWriter) -> None:
+        """Write the rows after those that `writer` has, and finish its run."""
+        try:
+            self._write_rows(writer)
+        except (ValueError, OverflowError) as error:
+            # The same input would fail again, and no other may resume the run.
+            if type(error) in (LineError, ValueError, OverflowError):
+                writer.give_up()
+            raise
         writer.finish()
-        return done
 
-    def _tokenized(self) -> Iterator[tuple[Ints, Tokens]]:
-        # Beside an encoder, the kernel would never earn back its set-up.
-        most = KERNEL_BATCH - 1 if self.model else _BLOCK_ROWS
-        for block in _blocks(self.corpus.rows(), most, self.max_len or 0):
-            lines, texts = zip(*block, strict=True)
+    def _write_rows(self, writer: ShardWriter) -> None:
+        total, first_bad = None, None
+        if self.model and self.corpus.is_file:
+            # Tokenizing is a thousandth of the work, so a bad row is found before hours are spent.
+            total = writer.rows + sum(len(block.lines) for block, _ in self._blocks(writer))
+        wait = 0.5 if sys.stderr.isatty() else 10
+        with tqdm(
+            total=total,
+            initial=writer.rows,
+            unit=" rows",
+            delay=wait,
+            mininterval=wait,
+            leave=False,
+        ) as progress:
+            for block, bad in self._blocks(writer):
+                if bad:
+                    writer.skip(bad)
+                    first_bad = first_bad or bad[0]
+                for shard in self._shards(block):
+                    width = self.max_len or int(shard.lengths.max())
+                    writer.write(self._tensors(shard), width, self.tokenizer.pad_id)
+                    progress.update(len(shard.lines))
+        if not writer.rows:
+            raise ValueError(
+                f"every row of the input is bad: {first_bad}"
+                if first_bad
+                else "the input has no rows"
+            )
+
+    def _blocks(self, writer: ShardWriter) -> Iterator[tuple[Block, list[LineError]]]:
+        tokenizer = BlockTokenizer(self.tokenizer, self.max_len, self.truncate, self.skip_bad)
+        most = _STATE_BLOCK_ROWS if self.model else _ID_BLOCK_ROWS
+        return tokenizer.blocks(self.corpus.rows(), most, after_line=writer.last_line)
+
+    def _shards(self, block: Block) -> Iterator[Block]:
+        """Where a shard ends depends only on its own rows, so a resumed run cuts alike."""
+        most_tokens = _SHARD_BYTES // (4 * self.model.dim if self.model else 8)
+        while count := len(block.lines):
+            widths = np.maximum.accumulate(np.maximum(block.lengths, self.max_len or 1))
+            fitting = np.count_nonzero(widths * np.arange(1, count + 1) <= most_tokens)
+            shard, block = block.split(max(int(fitting), 1))
+            yield shard
+
+    def _tensors(self, shard: Block) -> dict[str, np.ndarray]:
+        tensors: dict[str, np.ndarray] = {
+            "lines": shard.lines,
+            "lengths": shard.lengths,
+            "ids": shard.ids,
+        }
+        if self.corpus.key_column:
+            tensors |= key_tensors([str(key) for key in shard.keys])
+        if self.model:
             try:
-                tokens = self.tokenizer.encode_padded(texts, self.max_len, truncate=self.truncate)
+                states, mask = self.model.condition(shard.padded(self.tokenizer.pad_id))
             except TextError as error:
-                raise LineError(lines[error.row], error.problem) from None
-            yield np.array(lines, dtype=np.int64), tokens
+                raise LineError(int(shard.lines[error.row]), error.problem) from None
+            tensors |= {"states": self._stored(states[mask], shard), "pad_state": self._pad_state}
+        return tensors
 
-    def _shards(self) -> Iterator[tuple[Ints, Tokens]]:
-        token_bytes = 4 * self.model.dim if self.model else 8
-        for lines, (ids, mask) in self._tokenized():
-            step = max(_SHARD_BYTES // (token_bytes * max(ids.shape[1], 1)), 1)
-            for start in range(0, len(lines), step):
-                rows = slice(start, start + step)
-                width = self.max_len or mask[rows].sum(axis=1).max()
-                yield lines[rows], Tokens(ids[rows, :width], mask[rows, :width])
+    @cached_property
+    def _pad_state(self) -> Floats:
+        """What a padded position holds: zeros, or the pad row of a table."""
+        assert self.model
+        padding = Tokens(np.full((1, 1), self.tokenizer.pad_id), np.zeros((1, 1), dtype=bool))
+        state: Floats = self.model.condition(padding).states[0, 0]
+        return state
 
-
-def _blocks(rows: Iterable[Row], most: int, least_width: int) -> Iterator[list[Row]]:
-    block: list[Row] = []
-    width = least_width
-    for row in rows:
-        width = max(width, len(row[1]))
-        if block and (len(block) == most or len(block) * width > _BLOCK_CHARACTERS):
-            yield block
-            block, width = [], max(least_width, len(row[1]))
-        block.append(row)
-    if block:
-        yield block
+    def _stored(self, states: Floats, shard: Block) -> np.ndarray:
+        try:
+            with np.errstate(over="raise"):
+                return states.astype(self.store, copy=False)
+        except FloatingPointError:
+            largest = np.abs(states).max(axis=1)
+            token = int(largest.argmax())
+            line = shard.lines[np.searchsorted(shard.lengths.cumsum(), token, side="right")]
+            raise OverflowError(
+                f"line {line} has a state of size {largest[token]:,.0f}, and float16 ends at "
+                "65,504; use --store float32"
+            ) from None

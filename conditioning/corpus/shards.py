@@ -1,104 +1,149 @@
-"""The folder that a corpus is written to, and reading it back. docs/corpora.md has the format."""
+"""Reading a folder of shards: any row, or all of them in batches."""
 
-import json
+import operator
 import os
-from collections.abc import Iterator, Mapping
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from io import FileIO
+from itertools import accumulate
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import Any, Literal, NamedTuple, SupportsIndex, overload
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from numpy.typing import NDArray
 
-from conditioning.checkpoint.tensors import read_header
-from conditioning.common.files import PARTIAL_SUFFIX, read_json, written_whole
-from conditioning.errors import FormatError, NotFoundError
-from conditioning.results import Condition, Floats, Ints, Tokens, mask_of
-
-FORMAT = "tts-conditioning-shards"
-FORMAT_VERSION = 1
-_MANIFEST = "manifest.json"
-_SHARDS = "shard-*.safetensors"
-
-
-def check_destination(folder: Path, overwrite: bool) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise FileExistsError(f"{folder} is a file; with --input, --output names a folder")
-    if folder.is_dir() and any(folder.iterdir()) and not overwrite:
-        unfinished = any(folder.glob(_SHARDS)) and not (folder / _MANIFEST).exists()
-        state = "holds an unfinished run" if unfinished else "is not empty"
-        raise FileExistsError(f"{folder} {state}; pass --overwrite, or name another folder")
-    if (manifest := folder / _MANIFEST).exists() and FORMAT.encode() not in manifest.read_bytes():
-        raise FileExistsError(f"{manifest} is another program's file; name another folder")
-
-
-class ShardWriter:
-    """Shards are written one by one, and the manifest last: a folder without it is unfinished."""
-
-    def __init__(self, folder: Path, model: Mapping[str, Any], pad_id: int) -> None:
-        self._folder = folder
-        self._model = dict(model)
-        self._pad_id = pad_id
-        self._run = os.urandom(8).hex()
-        self._shards: list[dict[str, Any]] = []
-
-    def _start(self) -> None:
-        """Put off until there is something to write, so an early error leaves all as it was."""
-        if self._shards:
-            return
-        self._folder.mkdir(parents=True, exist_ok=True)
-        for pattern in (_MANIFEST, _SHARDS, f".*{PARTIAL_SUFFIX}"):
-            for file in self._folder.glob(pattern):
-                file.unlink()
-
-    def write(self, lines: Ints, tokens: Tokens, states: Floats | None) -> None:
-        self._start()
-        ids, mask = tokens
-        tensors: dict[str, np.ndarray] = {
-            "lines": lines,
-            "lengths": mask.sum(axis=1),
-            "ids": ids[mask],
-        }
-        if states is not None:
-            tensors["states"] = states[mask]
-            padding = np.argwhere(~mask)[:1]
-            # A copy of one padded position: zeros, or the pad row of a table.
-            tensors["pad_state"] = states[tuple(padding.T)].sum(axis=0)
-        metadata = {
-            "format": FORMAT,
-            "format_version": str(FORMAT_VERSION),
-            "model": json.dumps(self._model),
-            "run": self._run,
-            "width": str(ids.shape[1]),
-            "pad_id": str(self._pad_id),
-        }
-        name = _SHARDS.replace("*", f"{len(self._shards):06d}")
-        with written_whole(self._folder / name) as scratch:
-            save_tensors(tensors, scratch, metadata)
-        self._shards.append({"file": name, "rows": len(lines)})
-
-    def finish(self) -> None:
-        self._start()
-        manifest = {
-            "format": FORMAT,
-            "format_version": FORMAT_VERSION,
-            "model": self._model,
-            "run": self._run,
-            "rows": sum(shard["rows"] for shard in self._shards),
-            "shards": self._shards,
-        }
-        with written_whole(self._folder / _MANIFEST) as scratch:
-            scratch.write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
-
-
-def save_tensors(tensors: dict[str, np.ndarray], path: Path, metadata: dict[str, str]) -> None:
-    # The library writes through a private temporary file, whose mode the result would keep.
-    path.touch()
-    mode = path.stat().st_mode
-    save_file(tensors, path, metadata)
-    path.chmod(mode)
-
+from conditioning.corpus.manifest import read_manifest, work_folder
+from conditioning.corpus.shard_file import Example, ShardFile, stamp_of
+from conditioning.errors import NotFoundError
+from conditioning.results import Condition, Ints, Tokens, mask_of
 
 Batch = Condition | Tokens
+
+
+class _Padding(NamedTuple):
+    value: NDArray[Any]  # of a padded position: a state, or an id
+    width: int | None  # None is the longest row's
+
+    def pad(self, rows: Sequence[NDArray[Any]]) -> Batch:
+        lengths = np.array([len(row) for row in rows], dtype=np.int64)
+        mask = mask_of(lengths, max(self.width or 0, lengths.max(initial=0)))
+        padded = np.empty((*mask.shape, *self.value.shape), self.value.dtype)
+        for target, row in zip(padded, rows, strict=True):
+            target[: len(row)] = row
+            target[len(row) :] = self.value
+        return Condition(padded, mask) if self.value.ndim else Tokens(padded, mask)
+
+
+class Shards(Sequence[Example]):
+    """The rows that `conditioning encode --input` wrote to a folder, in the input's order.
+
+    `shards[i]` is an `Example`, and reads only that row from the disk. It pickles, and is safe
+    in threads and forked processes, so it is a PyTorch dataset as it stands:
+
+        DataLoader(shards, batch_size=32, shuffle=True, collate_fn=shards.collate)
+    """
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self._folder = Path(folder).absolute()
+        manifest = read_manifest(self._folder)
+        self._run, self._entries = manifest.run, manifest.shards
+        self._options = manifest.content["options"]
+        self._starts = [0, *accumulate(entry.rows for entry in self._entries)]
+        self._files: dict[int, ShardFile] = {}
+        # A header is read at its shard's first use, unless the size gives cause to look now.
+        with os.scandir(self._folder) as listing:
+            sizes = {each.name: each.stat().st_size for each in listing if each.is_file()}
+        for number, entry in enumerate(self._entries):
+            if entry.file not in sizes or entry.bytes not in (None, sizes[entry.file]):
+                self._open(number)[0].close()
+
+    def __repr__(self) -> str:
+        return f"Shards({str(self._folder)!r}, rows={len(self)})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_files": {}}
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Example: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Example]: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> Example | list[Example]:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        row, rows = operator.index(index), self._starts[-1]
+        if not -rows <= row < rows:
+            raise IndexError(f"there is no row {row}: {self._folder} has {rows}")
+        row %= rows
+        number = bisect_right(self._starts, row) - 1
+        stream, file = self._open(number)
+        with stream:
+            return file.example(stream, row - self._starts[number])
+
+    def collate(self, examples: Iterable[Example]) -> Batch:
+        """Pad examples into the `Condition` that the model gives, or `Tokens` without states.
+
+        The width is the run's `--max-len` if it had one, else that of the longest example.
+        """
+        rows = [each.ids if each.states is None else each.states for each in examples]
+        return self._padding.pad(rows)
+
+    @cached_property
+    def _padding(self) -> _Padding:
+        padding = _Padding(np.array(0, np.int64), None)
+        for number in range(len(self._entries)):
+            stream, file = self._open(number)
+            with stream:
+                lengths, value = file.read(stream, "lengths"), file.pad_value(stream)
+            if self._options:
+                return _Padding(value, self._options.get("max_len"))
+            # The first release's runs tell their padding only in the shards that have some.
+            padding = _Padding(value, file.width if lengths.max() < file.width else None)
+            if lengths.min() < file.width:
+                break
+        return padding
+
+    def _open(self, number: int) -> tuple[FileIO, ShardFile]:
+        """A shard's file, which is checked again whenever it has changed."""
+        if file := self._files.get(number):
+            try:
+                stream = FileIO(file.path)
+            except FileNotFoundError:
+                pass
+            else:
+                if stamp_of(stream) == file.stamp:
+                    return stream, file
+                stream.close()
+        name, rows, _ = self._entries[number]
+        # A run that was stopped while it moved in has shards in both places.
+        for path in (work_folder(self._folder, self._run) / name, self._folder / name):
+            try:
+                stream = FileIO(path)
+            except FileNotFoundError:
+                continue
+            try:
+                file = self._files[number] = ShardFile(stream).of_run(self._run, rows)
+            except BaseException:
+                stream.close()
+                raise
+            return stream, file
+        raise NotFoundError(f"{path} is missing, though the manifest lists it")
+
+    def _batches(self) -> Iterator[tuple[Ints, Batch]]:
+        numbers = range(len(self._entries))
+        for number in numbers:
+            self._open(number)[0].close()
+            del self._files[number]
+        return map(self._batch, numbers)
+
+    def _batch(self, number: int) -> tuple[Ints, Batch]:
+        stream, file = self._open(number)
+        del self._files[number]
+        with stream:
+            return file.read(stream, "lines"), file.batch(stream)
 
 
 @overload
@@ -117,44 +162,5 @@ def read_shards(
     Each is a `Condition`, or `Tokens` after `--ids-only`. `with_lines` yields pairs of each
     row's source line and the batch. The whole folder is checked before the first is read.
     """
-    batches = map(_read_shard, _checked_files(Path(folder)))
+    batches = Shards(folder)._batches()
     return batches if with_lines else (batch for _, batch in batches)
-
-
-def _checked_files(folder: Path) -> list[Path]:
-    if not folder.is_dir():
-        raise NotFoundError(f"{folder} is not a folder")
-    if not (folder / _MANIFEST).is_file():
-        raise FormatError(
-            f"{folder} has no {_MANIFEST}, so it is unfinished or holds no shards; "
-            "run `conditioning encode` again with --overwrite"
-        )
-    manifest = read_json(folder / _MANIFEST)
-    if manifest.get("format") != FORMAT:
-        raise FormatError(f"{folder / _MANIFEST} was not written by `conditioning encode`")
-    if manifest.get("format_version") != FORMAT_VERSION:
-        raise FormatError(
-            f"{folder} has format version {manifest.get('format_version')}, and this release "
-            f"reads {FORMAT_VERSION}; upgrade tts-conditioning"
-        )
-    files = [folder / Path(shard["file"]).name for shard in manifest["shards"]]
-    for file in files:
-        if not file.is_file():
-            raise NotFoundError(f"{file} is missing, though the manifest lists it")
-        if read_header(file)[1].get("run") != manifest["run"]:
-            raise FormatError(f"{file} is from another run than its manifest")
-    return files
-
-
-def _read_shard(file: Path) -> tuple[Ints, Batch]:
-    metadata, tensors = read_header(file)[1], load_file(file)
-    mask = mask_of(tensors["lengths"], int(metadata["width"]))
-    if "states" not in tensors:
-        ids = np.full(mask.shape, int(metadata["pad_id"]), dtype=np.int64)
-        ids[mask] = tensors["ids"]
-        return tensors["lines"], Tokens(ids, mask)
-    states = np.zeros((*mask.shape, len(tensors["pad_state"])), dtype=np.float32)
-    if tensors["pad_state"].any():
-        states[:] = tensors["pad_state"]
-    states[mask] = tensors["states"]
-    return tensors["lines"], Condition(states, mask)

@@ -1,90 +1,108 @@
-"""One column of a CSV or TSV file."""
+"""The rows of a CSV or TSV file."""
 
 import csv
-import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from statistics import multimode
 
 from conditioning.common.limits import MAX_TEXT_CHARACTERS
-from conditioning.corpus.lines import LineError
+from conditioning.corpus.headers import declared_delimiter, find_column, find_delimiter, find_header
+from conditioning.corpus.lines import LineError, Rows
+from conditioning.corpus.records import Dialect
 
-_DELIMITERS = ",;\t|"
-# Spreadsheets put a title or a `sep=` line above the header.
-_HEADER_SEARCH = 50
+# How much of a table's start is looked at to tell how it is written.
+_TOP_CHARACTERS = 1 << 17
 
 
-def read_column(
-    lines: Iterator[str], column: str | None, delimiter: str | None, usual: str
-) -> Iterator[tuple[int, str]]:
-    """Each row's first line number and its cell. `usual` is the delimiter of the file's kind."""
+@dataclass(frozen=True)
+class _Layout:
+    dialect: Dialect
+    lines_above: int  # the first row
+    text: int  # the index of its cell
+    key: int | None
+    has_header: bool
+
+
+def read_table(
+    lines: Iterator[str],
+    column: str | None,
+    key_column: str | None,
+    delimiter: str | None,
+    usual: str,
+) -> Rows:
+    """`usual` is the delimiter of the file's kind. A number for `column` means no header."""
     csv.field_size_limit(MAX_TEXT_CHARACTERS)
-    top = list(islice(lines, _HEADER_SEARCH))
-    if column is not None and column.isdecimal():  # A position, in a file without a header.
-        skipped, index, width, delimiter = 0, int(column) - 1, None, delimiter or usual
-        if index < 0:
-            raise ValueError("--column counts from 1")
-    else:
-        candidates = [delimiter] if delimiter else list(dict.fromkeys(usual + _DELIMITERS))
-        skipped, delimiter, index, width = _find_header(top, column or "text", candidates)
-    for line, cells in _records(chain(top[skipped:], lines), delimiter, skipped):
-        if not any(map(str.strip, cells)):
-            continue
-        width = width or len(cells)
-        if any(map(str.strip, cells[width:])):
-            raise LineError(
-                line,
-                f"has {len(cells)} cells where the table has {width}; a text with "
-                f"{delimiter!r} in it needs quotes, or the file needs another --delimiter",
-            )
-        if index >= len(cells):
-            raise LineError(line, f"has {len(cells)} cell(s), and the text is in cell {index + 1}")
-        yield line, cells[index].strip()
-
-
-def _find_header(top: list[str], column: str, delimiters: list[str]) -> tuple[int, str, int, int]:
-    """The header's line number and delimiter, the column's index, and the number of columns."""
-    wanted = column.strip().casefold()
-    for number, line in enumerate(top, 1):
-        for delimiter in delimiters:
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            names = [cell.strip().casefold() for cell in cells]
-            if names.count(wanted) > 1:
-                raise LineError(number, f"has two columns named {column!r}; rename one")
-            if wanted in names:
-                return number, delimiter, names.index(wanted), len(names)
-    first = next((line.strip() for line in top if line.strip()), "")
-    raise ValueError(
-        f"the input has no column named {column!r}: it starts with {first[:120]!r}. Pass --column "
-        "with a name, or with a position (from 1) if there is no header"
-    )
-
-
-def _records(lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
-    if delimiter in "\t|":
-        lines = _with_bare_quotes_escaped(lines, delimiter)
-    # After `a, "b, c"` the quotes would otherwise count as text.
-    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
-    while True:
-        line = skipped + reader.line_num + 1
-        try:
-            cells = next(reader)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            raise LineError(
-                line, f"has a quote that is not closed or not doubled ({error})"
-            ) from None
-        if delimiter in "\t|" and any("\n" in cell and delimiter in cell for cell in cells):
-            raise LineError(line, "opens a quote that runs into the next rows; close or double it")
-        yield line, cells
-
-
-def _with_bare_quotes_escaped(lines: Iterable[str], delimiter: str) -> Iterator[str]:
-    """Speech corpora write such files without quoting, so `"Hi," he said` is one plain cell."""
-    mark = re.escape(delimiter)
-    bare = re.compile(rf'(?:^|{mark})"(?:[^"{mark}]|"")*+"[^{mark}\n]')
+    top, size = [], 0
     for line in lines:
-        if bare.search(line):
-            cells = line.removesuffix("\n").replace('"', '""').split(delimiter)
-            line = delimiter.join(f'"{cell}"' for cell in cells) + "\n"
-        yield line
+        top.append(line)
+        if (size := size + len(line.strip())) > _TOP_CHARACTERS:
+            break
+    if column is not None and column.isdecimal():
+        layout = _by_position(top, int(column), key_column, delimiter, usual)
+    else:
+        layout = _by_name(top, column or "text", key_column, delimiter, usual)
+    rows = top[layout.lines_above :]
+    dialect = replace(layout.dialect, unquoted=layout.dialect.has_bare_quotes(rows))
+    return _rows(replace(layout, dialect=dialect), chain(rows, lines))
+
+
+def _by_name(
+    top: list[str], column: str, key_column: str | None, delimiter: str | None, usual: str
+) -> _Layout:
+    number, delimiter, names = find_header(top, column, delimiter, usual)
+    text = find_column(names, column, "--column")
+    key = find_column(names, key_column, "--key-column") if key_column else None
+    return _Layout(Dialect(delimiter, len(names)), number, text, key, has_header=True)
+
+
+def _by_position(
+    top: list[str], column: int, key_column: str | None, delimiter: str | None, usual: str
+) -> _Layout:
+    if key_column and not key_column.isdecimal():
+        raise ValueError("a number in --column means no header, so --key-column needs one too")
+    key = int(key_column) - 1 if key_column else None
+    if column == 0 or key == -1:
+        raise ValueError("--column and --key-column count from 1")
+    declared = declared_delimiter(top[0])
+    rows = top[1:] if declared else top
+    delimiter = delimiter or declared or find_delimiter(rows, usual)
+    needed = max(column, (key or 0) + 1)
+    records = (each for each in Dialect(delimiter).records(rows) if isinstance(each, tuple))
+    widths = [len(cells) for _, cells in records if len(cells) >= needed and any(cells)]
+    # A colon or a space may well be in most of the texts. A table's own marks are in few.
+    width = min((multimode(widths) if delimiter in ",;\t|" else widths) or [needed])
+    dialect = Dialect(delimiter, width, last_takes_rest=delimiter != "," and column == width)
+    return _Layout(dialect, len(top) - len(rows), column - 1, key, has_header=False)
+
+
+def _rows(layout: _Layout, lines: Iterator[str]) -> Rows:
+    text_at, key_at, width = layout.text, layout.key, layout.dialect.width
+    for record in layout.dialect.records(lines, layout.lines_above + 1):
+        if isinstance(record, LineError):
+            yield record
+            continue
+        line, cells = record
+        if len(cells) != width or not cells[text_at].strip():
+            if not any(map(str.strip, cells)):
+                continue
+            if problem := _misfit(layout, cells):
+                yield LineError(line, problem)
+                continue
+        yield line, cells[text_at].strip(), None if key_at is None else cells[key_at].strip()
+
+
+def _misfit(layout: _Layout, cells: list[str]) -> str | None:
+    """Why a row that is wider or narrower than its table cannot be read, if it cannot."""
+    width, delimiter = layout.dialect.width, layout.dialect.delimiter
+    for name, index in (("text", layout.text), ("key", layout.key or 0)):
+        if index >= len(cells):
+            return f"has {len(cells)} cell(s), and the {name} is in cell {index + 1}"
+    # Without a header, this may be the true width, and the other rows' texts have been cut.
+    ends_early = not layout.has_header and layout.text + 1 == len(cells) != width
+    if ends_early or any(map(str.strip, cells[width:])):
+        return (
+            f"has {len(cells)} cells where the table has {width}; a text with "
+            f"{delimiter!r} in it needs quotes, or the file needs another --delimiter"
+        )
+    return None
