@@ -188,7 +188,7 @@ def test_blank_text_gives_no_chunks(tokenizer, blank):
 
 
 def test_chunks_come_as_soon_as_they_are_known():
-    splitter = Splitter(count_words, 10, "en", live=True)
+    splitter = Splitter(count_words, 10, "en", live=True, pace="full")
     assert splitter.feed("It costs 41.") == splitter.feed("75 now. ") == []
     assert [chunk.text for chunk in splitter.feed("T")] == ["It costs 41.75 now."]
     assert splitter.feed("hen we go. We eat. We sit. ") == []

@@ -2,19 +2,26 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Literal
 
 import regex
 
-from conditioning.text.splitting import phrases, quotations
+from conditioning.text.splitting import clauses, phrases, quotations, sentences, spans
 from conditioning.text.splitting.draft import Draft
-from conditioning.text.splitting.marks import UNSPACED, Gap
-from conditioning.text.splitting.sentences import Sentences
+from conditioning.text.splitting.language import Language
+from conditioning.text.splitting.marks import WORD, Gap
+
+# The first end of such a unit ends a chunk, though more would fit.
+Unit = Literal["clause", "sentence", "paragraph"]
+Counts = dict[tuple[int, int], int]
 
 # A text's count can fall by about this much as it grows: rules add a stop, or remove brackets.
 _COUNT_SLACK = 2
 # Rules delete some characters, so a stretch of any length can be within the budget.
 _MAX_CHARACTERS_PER_TOKEN = 24
+# How many budgets ahead balancing looks. A listener is waiting for live text.
+_LOOKAHEAD_WHOLE, _LOOKAHEAD_FULL, _LOOKAHEAD_EAGER = 4.0, 2.0, 1.5
 # Costs of a cut, on the scale where a comma is 0 and a plain word gap is 1.
 _UNEVEN = 2.5  # times the square of the relative distance from an even share
 _EXTRA_PART = 0.4
@@ -24,15 +31,15 @@ _IN_QUOTATION = 4.5
 _ONLY_SYMBOLS = 6.0
 # How many of the likeliest cuts are counted exactly and compared.
 _FINALISTS = 3
-_WORD = regex.compile(rf"[{UNSPACED}]{{1,4}}|[\p{{L}}\p{{N}}][^\s{UNSPACED}]*")
+_WORD = regex.compile(WORD)
 
 
 @dataclass(frozen=True)
 class Policy:
     count_tokens: Callable[[str], int]
     budget: int
-    language: str
-    sentences: Sentences
+    language: Language
+    is_live: bool
 
 
 @dataclass
@@ -41,9 +48,8 @@ class Cutter:
 
     policy: Policy
     draft: Draft
-    lookahead: float  # how many budgets of text balancing may wait for
-    eager: bool  # whether to stop at the first sentence
-    counts: dict[tuple[int, int], int] = field(default_factory=dict)
+    unit: Unit
+    counts: Counts
 
     def count(self, end: int, start: int = 0) -> int:
         if (start, end) not in self.counts:
@@ -74,9 +80,13 @@ class Cutter:
             target = min(end + math.ceil(1.1 * missing * end / max(size, 1)), 4 * end, farthest)
 
     def _stops(self, limit: int) -> Iterator[Gap]:
-        sentences = self.policy.sentences
-        for gap in (sentences.gaps if self.eager else sentences.paragraphs)(self.draft, limit):
-            is_quoted = gap.kind == "sentence" and any(
+        if self.unit == "paragraph":
+            gaps = sentences.paragraphs(self.draft, limit)
+        else:
+            find = clauses.gaps if self.unit == "clause" else sentences.gaps
+            gaps = find(self.draft, limit, self.policy.language)
+        for gap in gaps:
+            is_quoted = gap.kind in ("sentence", "clause") and any(
                 True for _ in quotations.open_at(self.draft, gap.end)
             )
             if self._has_words_around(gap) and not is_quoted:
@@ -88,7 +98,7 @@ class Cutter:
 
     def _between_sentences(self, reach: int) -> Gap | None:
         """The last sentence end that fits."""
-        gaps = list(self.policy.sentences.gaps(self.draft, reach))
+        gaps = list(sentences.gaps(self.draft, reach, self.policy.language))
         usable = (
             gap
             for gap in reversed(gaps)
@@ -118,26 +128,42 @@ class Cutter:
 
     def _inside_sentence(self, reach: int) -> Gap:
         """The cut that best combines a natural pause with parts of similar size."""
-        draft = self.draft
-        horizon = max(reach, int(self.lookahead * self._characters_per_budget(reach)))
+        draft, language = self.draft, self.policy.language
+        live = _LOOKAHEAD_FULL if self.unit == "paragraph" else _LOOKAHEAD_EAGER
+        lookahead = live if self.policy.is_live else _LOOKAHEAD_WHOLE
+        horizon = max(reach, int(lookahead * self._characters_per_budget(reach)))
         inner: list[Gap] = []
         stop = None
-        for gap in self.policy.sentences.gaps(draft, horizon):
+        for gap in sentences.gaps(draft, horizon, language):
             if gap.end <= reach and self._fits(gap.end):
                 inner.append(gap)
             elif gap.kind != "sentence" or not self._is_quoted(gap, reach):
                 stop = gap.end
                 break
         cost = self._cost_function(reach, stop)
-        for tier in phrases.tiers(draft.text[:reach], self.policy.language):
-            gaps = {gap.end: gap for gap in (*tier, *inner) if 0 < gap.end < reach}
-            if best := self._cheapest(list(gaps.values()), cost, self.count(reach) / reach):
+        density = self.count(reach) / reach
+        for gaps in self._tiers(reach, stop, inner):
+            if best := self._cheapest(gaps, cost, density):
                 return best
         grapheme = phrases.first_grapheme(draft.text[:reach])
         raise ValueError(
             f"max_tokens={self.policy.budget} is too small: the one grapheme {grapheme[:20]!r} "
             f"takes {self.count(len(grapheme))} tokens"
         )
+
+    def _tiers(self, reach: int, stop: int | None, inner: list[Gap]) -> Iterator[list[Gap]]:
+        """The gaps between words, then those inside one, and last those inside any span."""
+        language = self.policy.language.code
+        unbroken = spans.unbroken(self.draft, reach, stop, language)
+        for tier in phrases.tiers(self.draft.text[:reach], language):
+            gaps = {gap.end: gap for gap in (*tier, *inner) if 0 < gap.end < reach}
+            barred: set[int] = set()
+            for start, end in unbroken:
+                inside = [at for at in range(start + 1, end) if at in gaps]
+                if inside and self._fits(end, start):
+                    barred.update(inside)
+            yield [gap for at, gap in gaps.items() if at not in barred]
+        yield list(gaps.values())
 
     def _cost_function(self, reach: int, stop: int | None) -> Callable[[Gap, float], float]:
         """The cost of a gap that gives a chunk of some size, in a sentence that ends at `stop`."""

@@ -29,12 +29,13 @@ _PATTERNS: list[tuple[Boundary, float, str]] = [
     ("word", 1.2, rf"\b\p{{L}}{{1,3}}{_AT_SPACE}|\b\p{{Lu}}\p{{Ll}}+{_AT_SPACE}(?=\s+\p{{Lu}})"),
     # Numbers keep their units and signs, and abbreviations the word that they qualify.
     ("word", 3.0, rf"[\d\p{{Sc}}§#]{_AT_SPACE}|\w\.{_AT_SPACE}|^\S{{1,3}}[.)]{_AT_SPACE}"),
-    ("clause", 0.3, rf"{_AT_SPACE}(?=\s+{OPENER})|(?<=[{UNSPACED}])(?=[「『（])"),
+    ("clause", 0.3, rf"{_AT_SPACE}(?=\s+{OPENER})|(?<=[{UNSPACED}」』”])(?=[「『（“])"),
+    ("clause", 0.3, rf"(?<=\p{{Thai}}){_AT_SPACE}(?=\s+\p{{Thai}})"),
     ("clause", 0.3, rf"""[\p{{Pe}}”»"]{_AT_SPACE}|[」』）](?=[{UNSPACED}])(?!{QUOTATIVE})"""),
-    ("clause", 0.3, rf"(?:\.\.|[…!?]){_AT_SPACE}|…(?=[{UNSPACED}])(?!{QUOTATIVE})"),
+    ("clause", 0.3, rf"(?:\.\s?\.|[…!?]){_AT_SPACE}|…(?=[{UNSPACED}])(?!{QUOTATIVE})"),
     # Punctuation and emoji stay with the word before them, and an opening mark with the next.
     ("word", 3.5, rf"{_AT_SPACE}(?=\s+[^\s\w]+(?:\s|$))(?!\s+{OPENER})|[\p{{Ps}}«]{_AT_SPACE}"),
-    ("clause", 0.0, rf"[,;:،؛]{CLOSER}*+{_AT_SPACE}(?!(?<=\d,)\s+\d{{4}}\b)"),
+    ("clause", 0.0, rf"[,;:،؛၊፣፤՝]{CLOSER}*+{_AT_SPACE}(?!(?<=\d,)\s+\d{{4}}\b)"),
     ("clause", 0.0, r"[、，；：､](?!(?<=\d.)\d)(?![、，；：､。\p{Pe}])"),
     ("clause", 0.0, r"(?:[—―]++|--++|\s[-–])(?=\s|(?<![-–])\p{L}|(?<=--)\p{L})"),
 ]

@@ -9,7 +9,9 @@ from conditioning.text.splitting.marks import UNSPACED
 
 # The marks that also serve as apostrophes, or as closers, are told apart by their neighbours.
 _LETTER = rf"(?![{UNSPACED}])\w"
-_OPENER = regex.compile(rf"""[「『（【(\[„]|(?<!{_LETTER}|[.,!?…。！？)\]])(?:["'“‘»](?=\S)|«)""")
+_OPENER = regex.compile(
+    rf"""[「『（【《〈(\[„]|(?<!{_LETTER}|[.,!?…。！？)\]])(?:["'“‘»](?=\S)|«)"""
+)
 _CLOSERS = {
     opener: regex.compile(closer, regex.DOTALL)
     for opener, closer in {
@@ -17,6 +19,8 @@ _CLOSERS = {
         "『": "』",
         "（": "）",
         "【": "】",
+        "《": "》",
+        "〈": "〉",
         "(": r"\)",
         "[": r"\]",
         "„": "[“”]",

@@ -1,74 +1,125 @@
 """Splitting a text into chunks, whole or as it arrives."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 import regex
 
 from conditioning.results import Chunk, Chunks
-from conditioning.text.splitting.cutting import Cutter, Policy
+from conditioning.text.markup.document import READERS, Document
+from conditioning.text.markup.reader import STOP
+from conditioning.text.splitting.cutting import Counts, Cutter, Policy, Unit
 from conditioning.text.splitting.draft import Draft, NeedMore
-from conditioning.text.splitting.sentences import sentences_for
+from conditioning.text.splitting.language import find_language
 
-# How many budgets ahead balancing looks. A listener is waiting for live text.
-_LOOKAHEAD_WHOLE, _LOOKAHEAD_LIVE, _LOOKAHEAD_FIRST = 4.0, 2.0, 1.5
+# For each pace, what ends an utterance's first chunk, and what ends the later ones.
+PACES: dict[str, tuple[Unit, Unit]] = {
+    "sentence": ("sentence", "sentence"),
+    "clause": ("clause", "sentence"),
+    "full": ("sentence", "paragraph"),
+}
 _WINDOW = 2048
-_BLANK = regex.compile(r"[\s\x1c-\x1f\ufeff]*")
+_BLANK = regex.compile(rf"[\s\x1c-\x1f\ufeff{STOP}]*")
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
-_LINE_BREAK = regex.compile(r"[\r\n\f\u2029\u3000]")
+# What may end a chunk before the awaited length, and how many characters later that can show.
+_LINE_BREAK = regex.compile(rf"[\r\n\f\u2029\u3000{STOP}]")
+_MARK = regex.compile(r"[^\w ]")
+_MARK_SHOWS_WITHIN = 16
 
 
 class Splitter:
-    """Made by `Tokenizer.splitter`. Offsets count from the start of all that was fed."""
+    """Cuts text into chunks as it arrives. Made by `Tokenizer.splitter`.
+
+    >>> splitter = tokenizer.splitter(markup="markdown")
+    >>> [chunk.text for chunk in splitter.feed("Gate **9** is open. Ple")]
+    ['Gate 9 is open.']
+    >>> [chunk.text for chunk in splitter.feed("ase board.") + splitter.flush()]
+    ['Please board.']
+
+    The chunks do not depend on how the text is cut into deltas, and their offsets count from
+    the start of all that was fed. A splitter serves one stream, so threads must not share it.
+    """
 
     def __init__(
-        self, count_tokens: Callable[[str], int], budget: int, language: str, *, live: bool
+        self,
+        count_tokens: Callable[[str], int],
+        budget: int,
+        language: str,
+        *,
+        live: bool,
+        markup: str | None = None,
+        pace: str = "sentence",
     ) -> None:
-        self._policy = Policy(count_tokens, budget, language, sentences_for(language))
-        self._live = live
-        self._eager = live
-        self._text = ""  # what is not in a chunk yet
+        _check_choice("pace", pace, PACES)
+        if markup is not None:
+            _check_choice("markup", markup, READERS)
+        self._policy = Policy(count_tokens, budget, find_language(language), live)
+        self._document = None if markup is None else Document(markup)
+        self._first_unit, self._later_unit = PACES[pace] if live else ("paragraph", "paragraph")
+        self._unit: Unit = self._first_unit
+        self._text = ""  # the plain text that is not in a chunk yet
         self._offset = 0
         self._awaited = 0  # the length of `_text` at which the next cut may be known
-        self._counts: dict[tuple[int, int], int] = {}
+        self._counts: Counts = {}
 
     def feed(self, delta: str) -> Chunks:
-        """Add text, and return the chunks that no further text could change."""
-        self._add(delta)
-        if len(self._text) < self._awaited and not _LINE_BREAK.search(delta):
-            return Chunks()
+        """Add text, and return the chunks that no further text could change. Most often none."""
+        known = len(self._text)
+        self._add(delta, is_complete=False)
+        if len(self._text) < self._awaited:
+            if self._unit == "paragraph":
+                may_end = _LINE_BREAK.search(self._text, known)
+            else:
+                may_end = _MARK.search(self._text, max(known - _MARK_SHOWS_WITHIN, 0))
+            if not may_end:
+                return Chunks()
         return self._advance(is_complete=False)
 
     def flush(self) -> Chunks:
-        """End the text, and return the rest. More text may follow, as a new utterance."""
-        chunks = self._advance(is_complete=True)
-        self._eager = self._live
-        return chunks
+        """End the utterance, and return its last chunks. Another utterance may follow."""
+        return self.finish("")
 
     def finish(self, text: str) -> Chunks:
-        """Add the last of the text, and flush."""
-        self._add(text)
-        return self.flush()
+        """`feed(text)` and `flush()` in one call."""
+        self._add(text, is_complete=True)
+        chunks = self._advance(is_complete=True)
+        if chunks and not self._policy.is_live:
+            chunks[-1] = chunks[-1]._replace(boundary="end")
+        self.reset()
+        return chunks
+
+    def reset(self) -> str:
+        """Drop the text that is in no chunk yet, and return it, as when a listener interrupts.
+
+        With markup it is the source since the last chunk, marks and all. What is fed next is a
+        new utterance, and its offsets go on counting.
+        """
+        held = self._document.reset() if self._document else self._text
+        self._offset += len(self._text)
+        self._text, self._unit, self._awaited, self._counts = "", self._first_unit, 0, {}
+        return held
 
     def chunks_of(self, deltas: str | Iterable[str]) -> Iterator[Chunk]:
-        """Feed everything, and yield each chunk as soon as it is known."""
+        """Feed a string or each of an iterable, then flush. Yields each chunk once it is known."""
         for delta in [deltas] if isinstance(deltas, str) else deltas:
             for start in range(0, len(_checked(delta)), _WINDOW):
                 yield from self.feed(delta[start : start + _WINDOW])
         yield from self.flush()
 
-    def _add(self, delta: str) -> None:
-        self._text += _checked(delta)
+    def _add(self, delta: str, is_complete: bool) -> None:
+        _checked(delta)
+        self._text += self._document.read(delta, is_complete) if self._document else delta
 
     def _advance(self, is_complete: bool) -> Chunks:
         """Nothing is changed before the end, so after an error the text is all still here."""
         text, start, size = self._text, 0, _WINDOW
-        chunks, eager, counts = Chunks(), self._eager, self._counts
+        chunks, unit, counts = Chunks(), self._unit, self._counts
         self._counts, self._awaited = {}, 0
         while (start := _skip_blank(text, start)) < len(text):
             has_all = start + size >= len(text)
-            draft = Draft(text[start : start + size], is_complete and has_all)
+            window, stop, _ = text[start : start + size].partition(STOP)
+            draft = Draft(window, bool(stop) or (is_complete and has_all))
             try:
-                end, chunk = self._next(draft, self._offset + start, eager, counts)
+                end, chunk = self._next(draft, self._offset + start, unit, counts)
             except NeedMore as wait:
                 if has_all:
                     self._counts, self._awaited = counts, wait.length
@@ -76,26 +127,40 @@ class Splitter:
                 size *= 2
                 continue
             if chunk:
-                chunks.append(chunk)
-            start, size, eager, counts = start + end, _WINDOW, eager and not chunk, {}
-        self._text, self._offset, self._eager = text[start:], self._offset + start, eager
-        return chunks
+                is_cut_short = stop and chunk.boundary == "end"
+                chunks.append(chunk._replace(boundary="paragraph") if is_cut_short else chunk)
+                unit = self._later_unit
+            start, size, counts = start + end, _WINDOW, {}
+        self._text, self._offset, self._unit = text[start:], self._offset + start, unit
+        return self._in_source(chunks, self._document) if self._document and chunks else chunks
 
     def _next(
-        self, draft: Draft, offset: int, eager: bool, counts: dict[tuple[int, int], int]
+        self, draft: Draft, offset: int, unit: Unit, counts: Counts
     ) -> tuple[int, Chunk | None]:
         """How much of the draft is dealt with, and the chunk that it makes, if any."""
         if rule := draft.rule_end():
             return rule, None
-        live = _LOOKAHEAD_FIRST if eager else _LOOKAHEAD_LIVE
-        cutter = Cutter(
-            self._policy, draft, live if self._live else _LOOKAHEAD_WHOLE, eager, counts
-        )
+        cutter = Cutter(self._policy, draft, unit, counts)
         gap = cutter.choose()
         text, size = draft.text[: gap.end].rstrip(), cutter.count(gap.end)
-        if size == 0 and not any(map(str.isalnum, text)):  # The rules delete all of it.
+        if size == 0:  # The rules delete all of it.
             return gap.end, None
         return gap.end, Chunk(text, offset, offset + len(text), size, gap.kind)
+
+    def _in_source(self, chunks: Chunks, document: Document) -> Chunks:
+        located = Chunks(
+            Chunk(text, *document.locate(start, end), size, boundary)
+            for text, start, end, size, boundary in chunks
+        )
+        document.release(self._offset, located[-1].end)
+        return located
+
+
+def _check_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a str, not {type(value).__name__}")
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
 
 def _checked(delta: str) -> str:
