@@ -1,57 +1,49 @@
 """From text to states, through Python."""
 
-import tempfile
-from pathlib import Path
-
 import numpy as np
 
 import conditioning
 from benchmarks.texts import Texts
 from benchmarks.timing import duration, race, ratio, seconds
 
-_CASES = [
-    (1, "short"),
-    (16, "short"),
-    (64, "short"),
-    (1024, "short"),
-    (1, "long"),
-    (16, "long"),
-    (1024, "long"),
-]
-_ROUNDS = {1: 21, 16: 6, 64: 3, 1024: 3}
-# A contender that would take longer on a batch is timed on a part of it, and scaled up.
-_PATIENCE = 8.0
-_REST = 0.25
+PEERS = ("Upstream", "PyTorch, trimmed", "Plain export")
+# Seconds for a row. It gets as many rounds as fit, and at least one.
+_ROW_SECONDS, _MOST_ROUNDS = 4.0, 45
+# Where upstream would take longer on a batch, it is timed on a part of it and scaled up.
+_PATIENCE = 3.0
+_REST = 0.1
+
+
+def title(options):
+    return f"Text to states on {options.device}, {options.precision}"
 
 
 def run(report, options):
-    header = ["(a) upstream", "(b) best PyTorch", "(c) plain export"]
-    title = f"Encoders on {options.device}, {options.precision}"
-    report.table(title, "Model", "Texts", "Ours", *header, "int8 over ours")
+    int8 = ["Our int8", "Plain export over int8"]
+    report.table(title(options), "Model", "Texts", "Ours", *PEERS, *int8)
     for family in options.families:
-        with tempfile.TemporaryDirectory() as scratch:
-            _run_family(report, options, family, Path(scratch))
+        texts = Texts(options.reference, family.language)
+        contenders = _contenders(options, family, texts)
+        for count, length in family.cases:
+            times, is_scaled = _time(contenders, texts, count, length, family.max_len)
+            report.row(family.name, f"{count:,} {length}", *_cells(family, times, is_scaled))
 
 
-def _run_family(report, options, family, scratch):
+def _contenders(options, family, texts):
     from benchmarks.peers import make_peers
 
-    source, texts = family.source(options.data), Texts(options.data, family.language)
+    source = family.source(options.reference)
     model = conditioning.load(source, device=options.device, precision=options.precision)
     contenders = {"ours": lambda batch: model.condition(batch, family.max_len).states}
-    contenders |= make_peers(
-        family, options.data, model.dim, options.device, options.precision, scratch
-    )
+    contenders |= make_peers(family, model.dim, options)
     tolerance = 1e-4 if options.precision == "float32" else 2e-2
-    for count, length in ((1, "short"), (3, "long"), (5, "short")):  # Also compiles and warms up.
+    for count, length in ((1, "short"), (1, "long"), (2, "short")):  # Also compiles and warms up.
         _check_agreement(contenders, texts.take(count, length), model, family.max_len, tolerance)
-    if options.device == "cpu" and family.name.startswith(("irodori", "flan")):
-        rough = conditioning.load(source, precision="int8")
+    if options.device == "cpu" and family.has_int8:
+        rough = conditioning.load(source, device="cpu", precision="int8")
         contenders["int8"] = lambda batch: rough.condition(batch, family.max_len)
-    for count, length in _CASES:
-        if count != 64 or family.name == "flan-t5-small":
-            times, scaled = _time(contenders, texts, count, length)
-            _show(report, family, f"{count:,} {length}", times, scaled)
+        contenders["int8"](texts.take(2, "long"))
+    return contenders
 
 
 def _check_agreement(contenders, batch, model, max_len, tolerance):
@@ -62,32 +54,31 @@ def _check_agreement(contenders, batch, model, max_len, tolerance):
             raise RuntimeError(f"the peer {name} computes something else")
 
 
-def _time(contenders, texts, count, length):
-    sample, parts = texts.take(min(count, 16), length), {}
-    for name, function in contenders.items():
-        each = seconds(function, sample) / len(sample)
-        parts[name] = min(count, max(int(_PATIENCE / each), 16))
-
-    def on_part(name):
-        return lambda batch: contenders[name](batch[: parts[name]])
-
-    scaled = {name for name in parts if parts[name] < count}
-    batches = [texts.take(count, length) for _ in range(1 if scaled else _ROUNDS[count])]
-    times = race({name: on_part(name) for name in contenders}, batches, _REST)
-    return {name: time * count / parts[name] for name, time in times.items()}, scaled
+def _time(contenders, texts, count, length, max_len):
+    """Each contender's time, and whether upstream's is scaled up from a part of the batch."""
+    upstream, part = contenders["upstream"], count
+    if max_len and count > 1:  # Every text is padded alike, so each takes as long.
+        part = min(count, max(int(_PATIENCE / seconds(upstream, texts.take(1))), 2))
+    contenders = contenders | {"upstream": lambda batch: upstream(batch[:part])}
+    times = race(contenders, [texts.take(count, length)], _REST)
+    rounds = min(int(_ROW_SECONDS / sum(times.values())), _MOST_ROUNDS)
+    if rounds > 1:
+        times = race(contenders, [texts.take(count, length) for _ in range(rounds)], _REST)
+    return times | {"upstream": times["upstream"] * count / part}, part < count
 
 
-def _show(report, family, case, times, scaled):
-    peers = ["a", min("b eager", "b compiled", key=times.get), "c"]
-    ours = times["ours"]
-
-    def mark(name):
-        return "~" * (name in scaled)
-
-    cells = [f"{mark(name)}{ratio(times[name], ours)}" for name in peers]
-    int8 = mark("int8") + ratio(ours, times["int8"]) if "int8" in times else ""
-    report.row(family.name, case, mark("ours") + duration(ours), *cells, int8)
-    report.ratios.append((f"{family.name}, {case}", [times[name] / ours for name in peers]))
+def _cells(family, times, is_scaled):
+    ours, export = times["ours"], times["export"]
+    upstream = "~" * is_scaled + ratio(times["upstream"], ours)
+    trimmed = min(times[name] for name in ("eager", "compiled") if name in times)
+    int8 = [duration(times["int8"]), ratio(export, times["int8"])] if "int8" in times else ["", ""]
+    return [
+        duration(ours),
+        upstream + " (a rewrite)" * family.is_rewritten,
+        ratio(trimmed, ours),
+        ratio(export, ours),
+        *int8,
+    ]
 
 
 def run_table(report, options):

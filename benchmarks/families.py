@@ -9,30 +9,42 @@ class Family:
     name: str
     language: str
     module: str  # its class in torch_models
+    large: int  # short texts in a batch that takes a few seconds on a CPU
     max_len: int | None = None  # what upstream pads to
-    repo: str | None = None  # for real weights; the others are folders under --data
+    repo: str | None = None  # for real weights; the others are in the reference folder
     peer_repo: str | None = None
+    has_int8: bool = True
 
-    def source(self, data: Path):
+    def source(self, data: Path | None):
         return self.repo or data / self.name
+
+    @property
+    def is_rewritten(self):
+        """Whether its upstream is written in torch_models, and is not the model's own code."""
+        return self.module != "Pretrained"
+
+    @property
+    def cases(self):
+        return [(1, "short"), (16, "short"), (self.large, "short"), (1, "long"), (8, "long")]
 
 
 FAMILIES = {
     family.name: family
     for family in (
-        Family("irodori-v3", "ja", "Irodori", 256),
-        Family("irodori-v4", "ja", "IrodoriV4", 256),
-        Family("irodori-v4-t5gemma-tiny", "ja", "IrodoriV4", 256),
-        Family("flan-t5-small", "en", "Pretrained", repo="google/flan-t5-small"),
+        Family("irodori-v3", "ja", "Irodori", 256, max_len=256),
+        Family("irodori-v4", "ja", "IrodoriV4", 64, max_len=256),
+        Family("irodori-v4-t5gemma-tiny", "ja", "IrodoriV4", 1024, max_len=256),
+        Family("flan-t5-small", "en", "Pretrained", 256, repo="google/flan-t5-small"),
         Family(
             "minilm-onnx",
             "en",
             "Pretrained",
-            None,
-            "Xenova/all-MiniLM-L6-v2",
-            "sentence-transformers/all-MiniLM-L6-v2",
+            256,
+            repo="Xenova/all-MiniLM-L6-v2",
+            peer_repo="sentence-transformers/all-MiniLM-L6-v2",
+            has_int8=False,
         ),
-        Family("pocket", "en", "Pocket"),
+        Family("pocket", "en", "Pocket", 1024, has_int8=False),
     )
 }
 

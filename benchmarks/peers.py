@@ -1,12 +1,18 @@
-"""The three peers of an encoder. Each takes texts, and returns padded states on the host."""
+"""The peers of an encoder. Each takes texts, and returns padded states on the host."""
 
 import contextlib
 import copy
+import inspect
 import io
+import os
+import zlib
+from importlib.metadata import version
 
 import torch
 
+from benchmarks import torch_models
 from benchmarks.families import torch_module, upstream_tokenizer
+from benchmarks.options import CACHE
 from conditioning.runtime.devices import Device
 from conditioning.runtime.ort import ort
 
@@ -14,7 +20,8 @@ from conditioning.runtime.ort import ort
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16_384}
 
 
-def make_peers(family, data, dim, device, precision, scratch):
+def make_peers(family, dim, options):
+    data, device, precision = options.reference, options.device, options.precision
     torch.set_grad_enabled(False)
     torch.backends.cuda.matmul.allow_tf32 = False
     tokenize, module = upstream_tokenizer(family, data), torch_module(family, data)
@@ -43,26 +50,43 @@ def make_peers(family, data, dim, device, precision, scratch):
 
         return encode
 
-    # "reduce-overhead" records a CUDA graph for each shape, so shapes are rounded to a few.
-    is_cuda = device == "cuda"
-    compiled = torch.compile(traceable, dynamic=True, mode="reduce-overhead" if is_cuda else None)
     example = [each.to(device) for each in tokenize(["a b c d e f", "a b", "a"])]
-    return {
-        "a": as_shipped,
-        "b eager": trimmed_and_sorted(on_device(module)),
-        "b compiled": trimmed_and_sorted(on_device(compiled), 16 if is_cuda else 1),
-        "c": trimmed_and_sorted(_exported(traceable, example, device, scratch)),
+    export = _exported(traceable, example, _export_folder(family, options))
+    peers = {
+        "upstream": as_shipped,
+        "eager": trimmed_and_sorted(on_device(module)),
+        "export": trimmed_and_sorted(_session(export, device)),
     }
+    if options.compile:
+        os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(CACHE / "inductor"))
+        # "reduce-overhead" records a CUDA graph for each shape, so shapes are rounded to a few.
+        mode, multiple = ("reduce-overhead", 16) if device == "cuda" else (None, 1)
+        compiled = torch.compile(traceable, dynamic=True, mode=mode)
+        peers["compiled"] = trimmed_and_sorted(on_device(compiled), multiple)
+    return peers
 
 
-def _exported(module, example, device, scratch):
-    axes = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
-    file = scratch / "peer.onnx"
-    with contextlib.redirect_stdout(io.StringIO()):
-        names = ["ids", "mask"]
-        torch.onnx.export(
-            module, tuple(example), file, input_names=names, dynamic_shapes=(axes, axes)
-        )
+def _export_folder(family, options):
+    """Named for what an export depends on. Other weights fail the check of each peer's states."""
+    versions = [version(name) for name in ("torch", "transformers", "onnxscript")]
+    made_by = f"{versions} {inspect.getsource(torch_models)} {inspect.getsource(_exported)}"
+    name = f"{family.name}-{options.device}-{options.precision}-{zlib.crc32(made_by.encode()):x}"
+    return CACHE / "exports" / name
+
+
+def _exported(module, example, folder):
+    if not folder.exists():
+        partial = folder.with_suffix(".partial")
+        partial.mkdir(parents=True, exist_ok=True)
+        axes = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
+        settings = {"input_names": ["ids", "mask"], "dynamic_shapes": (axes, axes)}
+        with contextlib.redirect_stdout(io.StringIO()):
+            torch.onnx.export(module, tuple(example), partial / "peer.onnx", **settings)
+        partial.rename(folder)
+    return folder / "peer.onnx"
+
+
+def _session(file, device):
     options = ort.SessionOptions()  # Its idle threads would slow whoever is timed next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     session = ort.InferenceSession(file, options, providers=[Device(device).provider()])

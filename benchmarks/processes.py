@@ -52,7 +52,7 @@ def measure(code, *arguments):
 
 def _in_turns(*programs):
     """The median run of each program, which is its code and arguments."""
-    rounds = [[measure(*program) for program in programs] for _ in range(7)]
+    rounds = [[measure(*program) for program in programs] for _ in range(3)]
     return [statistics.median_low(runs) for runs in zip(*rounds, strict=True)]
 
 
@@ -84,16 +84,16 @@ def run_start(report, options):
         "A new process to its first result", "Model", "Python", "The command", "Upstream", "Sooner"
     )
     for family in options.families:
-        source, device = family.source(options.data), options.device
-        (text,) = Texts(options.data, family.language).take(1)
+        source, device = family.source(options.reference), options.device
+        (text,) = Texts(options.reference, family.language).take(1)
         ours, command, peer = _in_turns(
             (_PYTHON, source, device, text),
             (_COMMAND, "encode", text, "--model", source, "--device", device),
-            (_UPSTREAM, family.name, options.data, device, text),
+            (_UPSTREAM, family.name, options.reference or "", device, text),
         )
-        report.row(
-            family.name, *map(_cell, (ours, command, peer)), ratio(peer.seconds, ours.seconds)
-        )
+        upstream = _cell(peer) + " (a rewrite)" * family.is_rewritten
+        sooner = ratio(peer.seconds, ours.seconds)
+        report.row(family.name, _cell(ours), _cell(command), upstream, sooner)
 
 
 def run_command(report, options):

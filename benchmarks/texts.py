@@ -12,14 +12,20 @@ _SIZES = {
 }
 
 
-def novel(data: Path, language: str) -> str:
+def novel(data: Path | None, language: str) -> str:
+    """Without the reference folder, the prose of Python's own manual stands in for English."""
+    if data is None and language == "en":
+        from pydoc_data.topics import topics
+
+        lines = "\n".join(topics.values()).splitlines()
+        return "\n".join(line for line in lines if re.match(r"\w|$", line))  # Code is indented.
     return (data / "data" / NOVELS[language]).read_text(encoding="utf-8-sig")
 
 
 class Texts:
     """Stretches of a novel, each from a place and of a length that is not used again."""
 
-    def __init__(self, data: Path, language: str):
+    def __init__(self, data: Path | None, language: str):
         self._language = language
         self._chance = random.Random(0)
         self._used = set()

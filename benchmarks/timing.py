@@ -1,4 +1,4 @@
-"""Timing contenders in turns, and printing the results."""
+"""Timing contenders in turns, and wording the results."""
 
 import gc
 import statistics
@@ -27,21 +27,6 @@ def race(contenders, inputs, rest=0.0):
             time.sleep(rest)
             times[name] += [seconds(function, each) for each in inputs[start : start + turn]]
     return {name: statistics.median(values) for name, values in times.items()}
-
-
-class Report:
-    """Prints Markdown tables row by row, and keeps the ratios for the plot."""
-
-    def __init__(self):
-        self.ratios = []
-
-    def table(self, title, *header):
-        print(f"\n### {title}\n")
-        self.row(*header)
-        self.row(*["---"] * len(header))
-
-    def row(self, *cells):
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def duration(value):
