@@ -94,6 +94,7 @@ def test_a_bad_row_is_named_before_anything_is_written(
         "id,type,message\na,text,Hello\nb,image,Look",
         "id,type,message\n\na,text,Hello\n\nb,image,Look",
         "A title,,\nid,type,message\na,Text,Hello\nb,image,Look",
+        "id,,message\na,text,Hello\nb,image,Look",
         ",type\na,text\nb,image",
         "type,message\n1,text,Hello\n2,image,Look",
         "id,message\na,plain|text|only\nb,x|y|z",
@@ -108,7 +109,8 @@ def test_a_data_cell_is_no_header(read, content):
 
 
 @pytest.mark.parametrize(
-    "above", ["Takes", "Takes,,", "Takes,,\n,,", "Takes, day one\n", "# Takes\n# Studio B"]
+    "above",
+    ["Who,,What", "Takes", "Takes,,", "Takes,,\n,,", "Takes, day one\n", "# Takes\n# Studio B"],
 )
 def test_titles_above_the_header_are_skipped(read, above):
     rows = read("a.csv", f"{above}\nid,voice,text\n1,text,Hi")
@@ -123,7 +125,8 @@ def test_titles_above_the_header_are_skipped(read, above):
         ("a.csv", 'a,"x|y"\nb, z', ["x|y", "z"]),
         ("a.csv", "sep=|\na|Hello, there", ["Hello, there"]),
         ("a.tsv", "a\tHello, there\nb\tBye, now", ["Hello, there", "Bye, now"]),
-        ("a.csv", "LJ1|Hello, there\nLJ2|Bye, now", None),
+        ("a.csv", "LJ1|Hello, there\nLJ2|Bye, now", ["Hello, there", "Bye, now"]),
+        ("a.csv", "1,a|b\n2,c|d", None),
         ("a.txt", "S1:Hello, there\nS2:Bye, now", None),
         ("a.txt", "S1 Hello, there\nS2 Bye, now", None),
     ],

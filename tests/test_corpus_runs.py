@@ -5,6 +5,7 @@
 import itertools
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -20,6 +21,7 @@ from helpers import PEAK_MB, json_lines, run_python
 from safetensors.numpy import load_file, save_file
 
 from conditioning import Conditioner, read_shards
+from conditioning.cli.main import main
 from conditioning.corpus.destination import claim
 
 # Rows 3, 24 and 25 are not text, and a `--max-len` of 64 refuses rows 9 and 40.
@@ -177,6 +179,13 @@ def test_skip_bad_lists_every_line_with_its_cause(encode, model, tmp_path, optio
     assert [row[:3] for row in rows_of(tmp_path / "out")] == [
         (f"№{n}", 2 * n + 1, model("pocket").tokenizer.encode(MIXED[n])) for n in kept
     ]
+
+
+def test_the_summary_counts_empty_and_skipped_rows(folders, tmp_path, capsys):
+    (tmp_path / "in.csv").write_text("id,text\n1,A cat.\n2,a,b\nTotal,\n")
+    files = ["--input", str(tmp_path / "in.csv"), "--output", str(tmp_path / "out")]
+    assert not main(["encode", "--model", str(folders / "pocket"), *files, "--skip-bad"])
+    assert re.match("wrote 2 rows .*; 1 empty; 1 skipped, listed in", capsys.readouterr().err)
 
 
 @pytest.mark.parametrize(

@@ -112,13 +112,18 @@ def _encode_corpus(args: Namespace) -> None:
         if writer is None:
             print(f"{folder} is finished already", file=sys.stderr)
             return
-        kept = f" ({writer.rows:,} were there already)" if writer.rows else ""
+        earlier = writer.rows
         job = CorpusJob(
             corpus, tokenizer, model, args.max_len, args.truncate, args.store, args.skip_bad
         )
         job.write(writer)
-    skipped = f"; skipped {writer.skipped:,}, listed in {folder / SKIPPED}" * bool(writer.skipped)
-    print(f"wrote {writer.rows:,} rows to {folder}{kept}{skipped}", file=sys.stderr)
+    notes = {
+        "written earlier": earlier,
+        "empty": writer.empty,
+        f"skipped, listed in {folder / SKIPPED}": writer.skipped,
+    }
+    told = "".join(f"; {count:,} {what}" for what, count in notes.items() if count)
+    print(f"wrote {writer.rows:,} rows to {folder}{told}", file=sys.stderr)
 
 
 def _encode_texts(args: Namespace) -> None:

@@ -11,6 +11,7 @@ _DELIMITERS = ",;\t|"
 # Spreadsheets put a title or a `sep=` line above the header.
 _HEADER_SEARCH = 50
 _SEP_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_NUMBER = re.compile(r"-?\d[\d.,]*\s*")
 _QUOTED_CELL = re.compile(r'(?:^|(?<=[,;\t|])) *"(?:[^"]|"")*+"(?=[,;\t|]|$)')
 
 
@@ -77,8 +78,12 @@ def _is_header(top: list[str], index: int, delimiter: str, delimiters: list[str]
     if not widest:
         return True
     line = top[index]
-    if any(cell.strip().isdecimal() for cell in _cells(line, delimiter)):
+    if _has_number(line, delimiter):
         return False
+    below = top[index + 1 : index + 2]
+    # Merged cells that group the columns leave gaps. Numbers then show where the data begins.
+    if index == 1 and "" in _cells(above[0], delimiter)[1:widest]:
+        return any(_has_number(text, delimiter) for text in below)
     for each in delimiters:  # Two neighbours of one width are a table that has begun.
         spans = [_span(text, each) for text in (*above, line)]
         is_set_off = each == delimiter and spans[-2] == 0
@@ -86,9 +91,13 @@ def _is_header(top: list[str], index: int, delimiter: str, delimiters: list[str]
             return False
     if _span(line, delimiter) > 1:
         return widest < _span(line, delimiter)
-    # In a single column, only a blank line tells a title from a header.
-    below = top[index + 1 : index + 2]
-    return widest == 1 and not _span(above[-1], delimiter) and all(map(str.strip, below))
+    # In a single column, only a blank line or a `#` tells a title from a header.
+    is_apart = not _span(above[-1], delimiter) and all(map(str.strip, below))
+    return widest == 1 and (is_apart or all(text.startswith("#") for text in above))
+
+
+def _has_number(line: str, delimiter: str) -> bool:
+    return any(_NUMBER.fullmatch(cell) for cell in _cells(line, delimiter))
 
 
 def find_delimiter(top: list[str], usual: str) -> str:
@@ -97,17 +106,18 @@ def find_delimiter(top: list[str], usual: str) -> str:
     found = [each for each in _DELIMITERS if 2 * sum(each in line for line in lines) >= len(lines)]
     if usual == "\t" and usual in found:  # Sentences have commas, but no tabs.
         return usual
+    found = [each for each in found if not _is_punctuation(each, lines, "".join(found))] or found
     if len(found) > 1:
         doubt = f"could be {' or '.join(map(repr, found))}"
-    elif found and _is_punctuation(found[0], lines):
+    elif found and _is_punctuation(found[0], lines, ": "):
         doubt = f"is unclear, since {found[0]!r} looks like part of a sentence"
     else:
         return found[0] if found else usual
     raise ValueError(f"the input has no header, and its delimiter {doubt}; pass --delimiter")
 
 
-def _is_punctuation(mark: str, lines: list[str]) -> bool:
-    """As in `S_01:Hello, there`, where something else has ended the first cell."""
-    sentence = re.compile(rf"[^{mark}]*[:\s][^{mark}]*{mark}(?: |$)")
-    having = [line for line in lines if mark in line]
-    return mark in ",;" and 2 * sum(bool(sentence.match(line)) for line in having) > len(having)
+def _is_punctuation(mark: str, lines: list[str], others: str) -> bool:
+    """As in `S_01:Hello, there`, where one of `others` has ended the first cell."""
+    parts = [line.split(mark, 1) for line in lines if mark in line]
+    count = sum(rest[:1] in " " and any(map(first.count, others)) for first, rest in parts)
+    return mark in ",;" and 2 * count > len(parts)

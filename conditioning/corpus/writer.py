@@ -28,6 +28,7 @@ class ShardWriter:
         self._work = work_folder(destination.folder, self._run)
         self._shards: list[Entry] = []
         self.last_line = 0  # of the rows that are written
+        self.empty = 0  # how many of them have no tokens
         self.skipped = 0
         if plan["options"]["skip_bad"]:
             destination.check_free(SKIPPED)
@@ -50,6 +51,7 @@ class ShardWriter:
                     if file.run != self._run:
                         return
                     self.last_line = file.read(stream, "lines").item(-1)
+                    self.empty += int((file.read(stream, "lengths") == 0).sum())
                 self._shards.append(Entry(name, file.rows, (folder / name).stat().st_size))
 
     def _forget_later_skips(self) -> None:
@@ -99,6 +101,7 @@ class ShardWriter:
             save_tensors(tensors, scratch, metadata)
         self._shards.append(Entry(name, len(tensors["lines"]), file.stat().st_size))
         self.last_line = int(tensors["lines"][-1])
+        self.empty += int((tensors["lengths"] == 0).sum())
         if not self._destination.has_manifest:  # There is no finished run to keep.
             file.replace(self._destination.folder / name)
 
