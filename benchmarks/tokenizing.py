@@ -30,7 +30,7 @@ def _bare(file):
     if file.suffix == ".tiktoken":
         encode = conditioning.load_tokenizer(file)._engine._encoding.encode_ordinary
         return lambda texts: list(map(encode, texts))  # Faster than its batch call.
-    text = conditioning.load_tokenizer(file)._engine._text
+    text = conditioning.load_tokenizer(file)._engine.source.text
     engine = tokenizers.Tokenizer.from_str(text)
     batch = (
         engine.compile().encode_batch if hasattr(engine, "compile") else engine.encode_batch_fast

@@ -42,7 +42,7 @@ def test_qwen2_cuts_digits_apart_and_composes(qwen):
 
 
 def test_an_added_token_that_is_in_the_vocabulary_counts_once(qwen):
-    spec = json.loads(qwen._engine._text)
+    spec = json.loads(qwen._engine.source.text)
     size = len(spec["model"]["vocab"])
     spec["model"]["vocab"]["  "] = size  # ModernBERT has runs of spaces like this.
     spec["added_tokens"] = [added(size, "  ", special=False)]

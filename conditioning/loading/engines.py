@@ -67,9 +67,9 @@ def _from_bytes(content: bytes, config: dict[str, Any], label: str) -> Engine:
 
         return TiktokenEngine.from_bytes(content, label)
     if label.endswith(".json") or content.startswith((b"{", b"\xef\xbb\xbf{")):
-        from conditioning.tokens.engines.json_engine import JsonEngine
+        from conditioning.tokens.engines.json_engine import JsonEngine, JsonSource
 
-        return JsonEngine(_text(content, label), config, label)
+        return JsonEngine(JsonSource(_text(content, label), config, label))
     from conditioning.tokens.engines.sentencepiece_engine import SentencePieceEngine
 
     return SentencePieceEngine(content, label)
@@ -84,7 +84,7 @@ def _text(content: bytes, label: str) -> str:
 
 def _from_bpe_files(folder: Folder, prefix: str) -> Engine:
     from conditioning.tokens.engines.bpe_files import bpe_spec
-    from conditioning.tokens.engines.json_engine import JsonEngine
+    from conditioning.tokens.engines.json_engine import JsonEngine, JsonSource
 
     label = str(folder.path(f"{prefix}vocab.json"))
     merges = check_file(folder.path(f"{prefix}merges.txt"))
@@ -96,4 +96,4 @@ def _from_bpe_files(folder: Folder, prefix: str) -> Engine:
         config,
         label,
     )
-    return JsonEngine(json.dumps(spec), config, label)
+    return JsonEngine(JsonSource(json.dumps(spec), config, label), spec)

@@ -26,23 +26,24 @@ class BodyEncoder:
     engine: Engine
     allow_unknown: bool
 
+    def __post_init__(self) -> None:
+        # An engine may put off loading. A file that does not load is to fail now.
+        self.engine.encode("")
+
     def encode(self, text: str, row: int = 0, *, allow_special: bool = False) -> list[int]:
         engine = self.engine
         ids = engine.encode_with_controls(text) if allow_special else engine.encode(text)
         if not self.allow_unknown and (engine.drops_characters or engine.unk_id in ids):
-            self._refuse_unknown(text, row)
+            self._refuse_unknown(text, row, engine.unk_id in ids)
         return ids
 
-    def _refuse_unknown(self, text: str, row: int) -> None:
+    def _refuse_unknown(self, text: str, row: int, has_unk: bool = True) -> None:
         """Raise if `text` has something that the vocabulary lacks."""
         engine = self.engine
-        if engine.drops_characters:
-            unknown = engine.dropped(text)
-        elif engine.unk_id in engine.encode(text):
+        unknown = engine.dropped(text) if engine.drops_characters else []
+        if not unknown and has_unk and engine.unk_id in engine.encode(text):
             # WordPiece also gives up on a very long word whose characters it knows.
             unknown = self._unknown(list(text)) or self._unknown(text.split()) or [text]
-        else:
-            return
         if unknown:
             shown = ", ".join(repr(part[:30]) for part in unknown[:20])
             more = f" and {len(unknown) - 20} more" if len(unknown) > 20 else ""
@@ -91,7 +92,7 @@ class BodyEncoder:
         bodies = Ragged.join([engine.encode_batch(texts[i : i + _ENGINE_BATCH]) for i in starts])
         if self.allow_unknown:
             return bodies
-        if engine.drops_characters and engine.dropped("".join(texts)):
+        if engine.drops_characters and engine.drops_any(texts):
             for row, text in zip(rows, texts, strict=True):
                 self._refuse_unknown(text, row)
         if engine.unk_id is not None and (unknown := bodies.ids == engine.unk_id).any():

@@ -1,11 +1,12 @@
 """What the Tokenizer needs of a tokenization library."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from conditioning.errors import FormatError
 from conditioning.results import Ragged
 from conditioning.tokens.unigram.vocabulary import UnigramVocabulary
 
@@ -22,7 +23,7 @@ class Engine(ABC):
     # What the tokenizer's own files say: the ids around a text, and the tokens of named roles.
     template: tuple[tuple[int, ...], tuple[int, ...]] = ((), ())
     roles: Mapping[str, str] = {}
-    # Whether it has no `<unk>`, and leaves out a character that it cannot encode.
+    # Whether it can leave out a character without a trace, not even an `<unk>`.
     drops_characters = False
 
     @property
@@ -51,6 +52,28 @@ class Engine(ABC):
     def dropped(self, text: str) -> list[str]:
         """The characters of `text` that `drops_characters` is about."""
         return []
+
+    def drops_any(self, texts: list[str]) -> bool:
+        return bool(self.dropped("".join(texts)))
+
+    def original(self) -> "Engine":
+        """This engine as its files have it, without the three changes below."""
+        return self
+
+    def with_tags(self, tags: Sequence[str]) -> "Engine":
+        """This engine, where text may produce these added tokens, and all others are controls."""
+        if controls := [tag for tag in tags if self.token_to_id(tag) in self.control_ids]:
+            raise FormatError(
+                f"{self.label} cannot read {controls[0]} from text; tags need a tokenizer.json"
+            )
+        return self
+
+    def avoiding_rare_pieces(self, options: Mapping[str, Any]) -> "Engine":
+        """This engine, with shorter pieces for rare long ones. `options` are a `RarePieces`."""
+        raise FormatError(
+            f"these rules avoid rare pieces, which needs a Unigram tokenizer.json, and "
+            f"{self.label} is none; pass other rules with rules="
+        )
 
     def splitting_on_whitespace(self) -> "Engine":
         """This engine, with the text cut at whitespace before its own pre-tokenizer."""

@@ -45,3 +45,16 @@ def pad_one(row: list[int], width: int | None, pad_id: int) -> Tokens:
     ids[0, : len(row)] = row
     mask[0, : len(row)] = True
     return Tokens(ids, mask)
+
+
+def with_rows(rows: Ragged, where: Ints, others: Ragged) -> Ragged:
+    """`rows`, with `others` in place of those at `where`, which ascends."""
+    lengths = rows.lengths.copy()
+    lengths[where] = others.lengths
+    is_new = np.zeros(len(lengths), dtype=bool)
+    is_new[where] = True
+    new = np.repeat(is_new, lengths)
+    ids = np.empty(len(new), dtype=np.int64)
+    ids[new] = others.ids
+    ids[~new] = rows.ids[np.repeat(~is_new, rows.lengths)]
+    return Ragged(ids, lengths)

@@ -5,10 +5,9 @@ from typing import Any
 
 from conditioning.errors import FormatError
 from conditioning.tokens.engines import patterns
-from conditioning.tokens.engines.json_spec import Spec, roles
+from conditioning.tokens.engines.json_spec import ADDED_FLAGS, Spec, roles
 
 _QWEN2_PIECES = 151_643
-_FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 
 def bpe_spec(
@@ -59,6 +58,6 @@ def _added_tokens(
     if new != list(range(len(vocab), len(vocab) + len(new))):
         raise FormatError(f"the added tokens of {label} do not follow its {len(vocab)} pieces")
     return [
-        {"id": index, "content": token["content"]} | {f: bool(token.get(f)) for f in _FLAGS}
+        {"id": index, "content": token["content"]} | {f: bool(token.get(f)) for f in ADDED_FLAGS}
         for index, token in sorted(tokens.items())
     ]

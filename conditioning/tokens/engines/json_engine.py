@@ -1,122 +1,158 @@
-"""A `tokenizer.json`, on the tokenizers library, 0.23 or 1.x."""
+"""A `tokenizer.json`, on the tokenizers library."""
 
-import json
-from collections.abc import Callable, Mapping
-from functools import cached_property, partial
-from operator import attrgetter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import tokenizers
 
-from conditioning.common.files import parse_json
-from conditioning.errors import FormatError
 from conditioning.results import Ragged
 from conditioning.tokens.engine import Engine
 from conditioning.tokens.engines import json_spec
-from conditioning.tokens.engines.byte_alphabet import CHARACTER_OF, UTF8_BYTES
+from conditioning.tokens.engines.json_backend import Backend, load_backend
+from conditioning.tokens.engines.json_losses import character_test, deletion_finder
+from conditioning.tokens.engines.json_spec import Spec
+from conditioning.tokens.engines.losses import LostCharacters
+from conditioning.tokens.engines.panics import loading
+from conditioning.tokens.engines.rare_pieces import RarePieces
+from conditioning.tokens.engines.spelling import spell
+from conditioning.tokens.padding import with_rows
 from conditioning.tokens.unigram.vocabulary import UnigramVocabulary, from_tokenizer_json
 
 
-class _Backend:
-    """One interface to both versions of the library. It never pads, cuts or adds tokens."""
+@dataclass(frozen=True)
+class JsonSource:
+    """The files' content, and the changes that rules make to it."""
 
-    def __init__(self, text: str) -> None:
-        self.source: Any = tokenizers.Tokenizer.from_str(text)
-        self.encode: Callable[[str], list[int]]
-        if hasattr(self.source, "compile"):
-            self.source.padding = self.source.truncation = None
-            self.library = library = self.source.compile()
-            self._batch = batch = partial(library.encode_batch, add_special_tokens=False)
-            self.encode = lambda text: library.encode(text, add_special_tokens=False).ids
-        else:
-            self.source.no_padding()
-            self.source.no_truncation()
-            self.library = self.source
-            # In 0.23 only the batch call can skip offsets, which take a third of the time.
-            self._batch = batch = partial(self.source.encode_batch_fast, add_special_tokens=False)
-            self.encode = lambda text: batch([text])[0].ids
+    text: str
+    config: Mapping[str, Any]  # tokenizer_config.json
+    label: str
+    tags: frozenset[str] | None = None
+    rare_pieces: RarePieces | None = None
+    split_on_whitespace: bool = False
 
-    def encode_batch(self, texts: list[str]) -> Ragged:
-        return Ragged.of(map(attrgetter("ids"), self._batch(texts)))
+    def changed(self, spec: Spec) -> Spec:
+        """`spec` itself, if nothing changes."""
+        spec = json_spec.mark_special(spec, json_spec.control_tokens(spec, self.config, self.tags))
+        if self.rare_pieces:
+            vocab = self.rare_pieces.rescored(spec["model"]["vocab"])
+            spec = json_spec.with_vocabulary(spec, vocab)
+        return json_spec.split_on_whitespace(spec) if self.split_on_whitespace else spec
 
 
 class JsonEngine(Engine):
-    def __init__(self, text: str, config: Mapping[str, Any], label: str) -> None:
-        """`config` is the content of `tokenizer_config.json`."""
-        self.label = label
-        self._text = text
-        self._config = config
-        spec = parse_json(text, label)
-        try:
-            self._backend = _Backend(text)
-        except Exception as error:  # The library raises nothing narrower.
-            raise FormatError(f"{label} is not a tokenizer.json that loads: {error}") from None
-        self.vocab_size = json_spec.vocab_size(spec)
-        self.roles = json_spec.roles(config)
-        self.template = json_spec.template(spec)
-        self._controls = self._find_controls(spec)
-        self._read_alphabet(spec)
-        self._is_unigram = json_spec.is_unigram(spec)
-        self._outline = json_spec.without_vocabulary(spec)
+    """The library loads at first use, so an engine that rules change is loaded only once.
+
+    Three things keep control ids from text. The library does not match added tokens that are
+    marked special. A Unigram model matches them itself, so such a text goes to a twin without
+    them. And a control id that any model still gives is spelt out in other pieces.
+    """
+
+    def __init__(self, source: JsonSource, parsed: Spec | None = None) -> None:
+        self.label = source.label
+        self.source = source
+        self._parsed: Spec | None = parsed or json_spec.parse(source.text, self.label)
+        with loading(self.label):
+            spec = self._parsed
+            json_spec.check_steps(spec, self.label)
+            self.vocab_size = json_spec.vocab_size(spec)
+            self.roles = json_spec.roles(source.config)
+            self.template = json_spec.template(spec)
+            self._is_unigram = json_spec.is_unigram(spec)
+            self._names = json_spec.control_tokens(spec, source.config, source.tags)
+            self._outline = json_spec.without_vocabulary(json_spec.mark_special(spec, self._names))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return JsonEngine, (self._text, self._config, self.label)
+        return JsonEngine, (self.source,)
 
-    def _find_controls(self, spec: dict[str, Any]) -> frozenset[int]:
-        model = spec["model"]
-        self.unk_id = model.get("unk_id")
-        if model.get("unk_token"):
-            self.unk_id = self.token_to_id(model["unk_token"])
-        named = map(self.token_to_id, json_spec.control_tokens(spec, self._config))
+    @cached_property
+    def _backend(self) -> Backend:
+        parsed = self._parsed or json_spec.parse(self.source.text, self.label)
+        self._parsed = None  # It is many times the size of the text.
+        spec = self.source.changed(parsed)
+        return load_backend(spec, self.label, self.source.text if spec is parsed else None)
+
+    @cached_property
+    def _twin(self) -> Backend:
+        spec = self.source.changed(json_spec.parse(self.source.text, self.label))
+        return load_backend(json_spec.blank_pieces(spec, self.control_ids), self.label)
+
+    @cached_property
+    def unk_id(self) -> int | None:  # type: ignore[override]
+        model = self._outline["model"]
+        return self.token_to_id(name) if (name := model.get("unk_token")) else model.get("unk_id")
+
+    @cached_property
+    def control_ids(self) -> frozenset[int]:
+        named = map(self.token_to_id, self._names)
         found = [*named, self.unk_id, *self.template[0], *self.template[1]]
         return frozenset(token_id for token_id in found if token_id is not None)
 
-    def _read_alphabet(self, spec: dict[str, Any]) -> None:
-        model = spec["model"]
-        self._missing_bytes: frozenset[int] | None = None
-        if "merges" not in model or self.unk_id is not None or model.get("byte_fallback"):
-            return
-        if json_spec.has_part(spec, "pre_tokenizer", "ByteLevel"):
-            missing = (byte for byte in UTF8_BYTES if CHARACTER_OF[byte] not in model["vocab"])
-            self._missing_bytes = frozenset(missing)
-        self.drops_characters = self._missing_bytes != frozenset()
-
-    @property
-    def control_ids(self) -> frozenset[int]:
-        return self._controls
+    @cached_property
+    def _splits(self) -> dict[int, list[int]]:
+        rare = self.source.rare_pieces
+        return rare.split_ids(self, self._backend.encode) if rare else {}
 
     @cached_property
-    def _literal(self) -> _Backend:
-        """A twin that cannot produce control ids. Most programs never need it built."""
-        tokens = {token for each in self._controls if (token := self.id_to_token(each))}
-        return _Backend(json.dumps(json_spec.hide_tokens(json.loads(self._text), tokens)))
+    def _watched(self) -> frozenset[int]:
+        """The ids that cannot stay as the library gives them."""
+        return self.control_ids.union(self._splits)
 
     def encode(self, text: str) -> list[int]:
         ids = self._backend.encode(text)
-        return ids if self._controls.isdisjoint(ids) else self._literal.encode(text)
+        if self._watched.isdisjoint(ids):
+            return ids
+        if self._is_unigram and not self.control_ids.isdisjoint(ids):
+            ids = self._twin.encode(text)
+        return [part for each in self._split(ids) for part in self._as_text(each)]
+
+    def _split(self, ids: list[int]) -> list[int]:
+        return [part for each in ids for part in self._splits.get(each, (each,))]
+
+    def _as_text(self, token_id: int) -> list[int]:
+        if token_id not in self.control_ids or token_id == self.unk_id:
+            return [token_id]
+        return spell(self, self._outline["model"], self.id_to_token(token_id) or "")
 
     def encode_with_controls(self, text: str) -> list[int]:
-        return self._backend.encode(text)
+        return self._split(self._backend.encode(text, controls=True))
 
     def encode_batch(self, texts: list[str]) -> Ragged:
         rows = self._backend.encode_batch(texts)
-        return self._literal.encode_batch(texts) if self._is_control[rows.ids].any() else rows
+        found = np.flatnonzero(self._is_watched.take(rows.ids, mode="clip"))
+        if not len(found):
+            return rows
+        where = np.unique(np.searchsorted(np.cumsum(rows.lengths), found, side="right"))
+        return with_rows(rows, where, Ragged.of(self.encode(texts[row]) for row in where))
 
     @cached_property
-    def _is_control(self) -> np.ndarray:
-        flags = np.zeros(max([self.vocab_size, *self._controls]) + 1, dtype=bool)
-        flags[list(self._controls)] = True
+    def _is_watched(self) -> np.ndarray:
+        flags = np.zeros(max(self._watched, default=0) + 2, dtype=bool)
+        flags[list(self._watched)] = True
         return flags
 
+    @cached_property
+    def _lost(self) -> LostCharacters | None:
+        is_lost = character_test(self._outline, self)
+        return LostCharacters(is_lost) if is_lost else None
+
+    @cached_property
+    def _deleted(self) -> Callable[[str], list[str]] | None:
+        return deletion_finder(self._outline, self.label)
+
+    @cached_property
+    def drops_characters(self) -> bool:  # type: ignore[override]
+        return bool(self._lost or self._deleted)
+
     def dropped(self, text: str) -> list[str]:
-        characters = dict.fromkeys(text)
-        if (missing := self._missing_bytes) is not None:
-            return [each for each in characters if not missing.isdisjoint(each.encode())]
-        return [each for each in characters if not each.isspace() and not self.encode(each)]
+        return (self._deleted and self._deleted(text)) or (self._lost and self._lost(text)) or []
+
+    def drops_any(self, texts: list[str]) -> bool:
+        return any(map(self.dropped, texts)) if self._deleted else super().drops_any(texts)
 
     def decode(self, ids: list[int]) -> str:
-        return str(self._backend.library.decode(ids, skip_special_tokens=False))
+        return self._backend.decode(ids)
 
     def token_to_id(self, token: str) -> int | None:
         token_id: int | None = self._backend.library.token_to_id(token)
@@ -126,15 +162,29 @@ class JsonEngine(Engine):
         token: str | None = self._backend.library.id_to_token(token_id)
         return token
 
+    def _with(self, **changes: Any) -> Engine:
+        source = replace(self.source, **changes)
+        return self if source == self.source else JsonEngine(source, self._parsed)
+
+    def original(self) -> Engine:
+        return self._with(tags=None, rare_pieces=None, split_on_whitespace=False)
+
+    def with_tags(self, tags: Sequence[str]) -> Engine:
+        return self._with(tags=frozenset(tags))
+
+    def avoiding_rare_pieces(self, options: Mapping[str, Any]) -> Engine:
+        if not self._is_unigram:
+            return super().avoiding_rare_pieces(options)
+        return self._with(rare_pieces=RarePieces.of(options))
+
     def splitting_on_whitespace(self) -> Engine:
-        if json_spec.has_part(self._outline, "pre_tokenizer", "WhitespaceSplit"):
-            return self
-        spec = json_spec.split_on_whitespace(json.loads(self._text))
-        return JsonEngine(json.dumps(spec), self._config, self.label)
+        return self._with(split_on_whitespace=True)
 
     def unigram_vocabulary(self) -> UnigramVocabulary | None:
         if not self._is_unigram:
             return None
-        # The library's parser rounds some scores its own way, and ties turn on the last bit.
-        vocab = json.loads(self._backend.source.to_str())["model"]["vocab"]
-        return from_tokenizer_json(self._outline, vocab, self._controls)
+        spec = self._outline
+        if self.source.split_on_whitespace:
+            spec = json_spec.split_on_whitespace(spec)
+        vocab = self._backend.scored_pieces()
+        return from_tokenizer_json(spec, vocab, self.control_ids, self._splits.keys())

@@ -1,15 +1,36 @@
 """Reading and editing the content of a `tokenizer.json`."""
 
+import gc
 from collections.abc import Mapping, Set
 from typing import Any
+
+from conditioning.common.files import parse_json
+from conditioning.errors import FormatError
 
 Spec = dict[str, Any]
 
 CHATML = ("<|im_start|>", "<|im_end|>")
 # SentencePiece's control pieces, which a conversion to JSON may leave unmarked.
 _SENTENCEPIECE_CONTROLS = ("<s>", "</s>", "<pad>", "<unk>")
-# Put before a token's name, so that no text matches it: two noncharacters around a space.
-_HIDDEN = "\U0010ffff \ufdd0"
+ADDED_FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
+
+
+def parse(text: str, label: str) -> Spec:
+    # The collector would walk the merges' lists again and again, for half of the time.
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return parse_json(text, label)
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def check_steps(spec: Spec, label: str) -> None:
+    """Refuse what would make the library print a panic before it raises."""
+    for step in parts(spec, "normalizer"):
+        if step["type"] == "Precompiled" and not step.get("precompiled_charsmap"):
+            raise FormatError(f"{label} is damaged: its precompiled_charsmap is empty")
 
 
 def is_unigram(spec: Spec) -> bool:
@@ -19,7 +40,8 @@ def is_unigram(spec: Spec) -> bool:
 def without_vocabulary(spec: Spec) -> Spec:
     """All that is small enough to keep."""
     model = {key: value for key, value in spec["model"].items() if key not in ("vocab", "merges")}
-    return spec | {"model": model}
+    kind = {"type": "BPE"} if "merges" in spec["model"] else {}  # Old files do not say.
+    return spec | {"model": model | kind}
 
 
 def vocab_size(spec: Spec) -> int:
@@ -74,43 +96,50 @@ def roles(config: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
-def control_tokens(spec: Spec, config: Mapping[str, Any]) -> list[str]:
-    """The tokens that typed text must not become. Some may not be in the vocabulary."""
-    return [
-        *(token["content"] for token in spec.get("added_tokens", ()) if token.get("special")),
+def control_tokens(spec: Spec, config: Mapping[str, Any], tags: Set[str] | None) -> set[str]:
+    """The tokens that typed text must not become. Some may not be in the vocabulary.
+
+    With `tags`, every other added token is one, whatever the file calls special.
+    """
+    before, after = template(spec)
+    ids = {*before, *after, spec["model"].get("unk_id")}
+    added = spec.get("added_tokens", ())
+    return {
+        *(t["content"] for t in added if t.get("special") or tags is not None or t["id"] in ids),
         # A config may borrow an ordinary character, such as "!", for its pad.
         *(token for token in roles(config).values() if len(token) > 1),
         *map(_content, config.get("additional_special_tokens") or ()),
+        *filter(None, [spec["model"].get("unk_token")]),
         *CHATML,
         *(_SENTENCEPIECE_CONTROLS if is_unigram(spec) else ()),
-    ]
+    }.difference(tags or ())
 
 
-def hide_tokens(spec: Spec, tokens: Set[str]) -> Spec:
-    """Rename tokens out of any text's reach. Removing them would shift the ids after them.
+def mark_special(spec: Spec, controls: Set[str]) -> Spec:
+    """Mark just these added tokens special, for the library's switch that reads them as text."""
+    added = spec.get("added_tokens", [])
+    marked = [token | {"special": token["content"] in controls} for token in added]
+    return spec if marked == added else spec | {"added_tokens": marked}
 
-    The library's own switch for this lets `</s>` through in a Unigram vocabulary.
-    """
 
-    def hidden(token: str) -> str:
-        return _HIDDEN + token if token in tokens else token
+def with_vocabulary(spec: Spec, vocab: list[Any]) -> Spec:
+    return spec | {"model": spec["model"] | {"vocab": vocab}}
 
-    model = spec["model"]
-    for added in spec.get("added_tokens", ()):
-        added["content"] = hidden(added["content"])
-    if is_unigram(spec):
-        model["vocab"] = [[hidden(piece), score] for piece, score in model["vocab"]]
-    else:
-        model["vocab"] = {hidden(piece): index for piece, index in model["vocab"].items()}
-    if model.get("unk_token"):
-        model["unk_token"] = hidden(model["unk_token"])
-    if "merges" in model:
-        pairs = (pair.split(" ") if isinstance(pair, str) else pair for pair in model["merges"])
-        model["merges"] = [pair for pair in pairs if tokens.isdisjoint((*pair, "".join(pair)))]
-    spec["post_processor"] = None
-    return spec
+
+def blank_pieces(spec: Spec, ids: Set[int]) -> Spec:
+    """Empty some Unigram pieces, so that no text matches them. Removing them would shift ids."""
+    vocab = list(spec["model"]["vocab"])
+    names = set()
+    for index in ids:
+        if index < len(vocab):
+            names.add(vocab[index][0])
+            vocab[index] = ["", vocab[index][1]]
+    added = [token for token in spec.get("added_tokens", ()) if token["content"] not in names]
+    return with_vocabulary(spec, vocab) | {"added_tokens": added, "post_processor": None}
 
 
 def split_on_whitespace(spec: Spec) -> Spec:
+    if has_part(spec, "pre_tokenizer", "WhitespaceSplit"):
+        return spec
     steps = [{"type": "WhitespaceSplit"}, *parts(spec, "pre_tokenizer")]
     return spec | {"pre_tokenizer": {"type": "Sequence", "pretokenizers": steps}}

@@ -4,18 +4,24 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sentencepiece import SentencePieceProcessor
+from sentencepiece import SentencePieceProcessor, __version__
 
 from conditioning.common.threads import thread_count
 from conditioning.errors import FormatError
 from conditioning.results import Ragged
 from conditioning.tokens.engine import Engine
+from conditioning.tokens.engines.losses import LostCharacters, vanishing
 from conditioning.tokens.unigram.vocabulary import UnigramVocabulary, from_model_proto
 
 # Below this, starting threads costs more than they save.
 _TEXTS_PER_THREAD = 64
 # From this length on, an array for each text costs less than a list.
 _ARRAY_CHARACTERS = 160
+# Before 0.2.2 it returns no arrays, and it rounds sums, and so breaks ties, unlike the kernel.
+IS_RECENT = [int(part) for part in __version__.split(".")[:3]] >= [0, 2, 2]
+_NORMALIZER_FIELD = 3
+# The name field of a normaliser that was trained with rules of one's own, which may delete letters.
+_OWN_RULES = b"\n\x0cuser_defined"
 
 
 class SentencePieceEngine(Engine):
@@ -31,6 +37,8 @@ class SentencePieceEngine(Engine):
         # Cut between two pieces, a file still loads, unless it has byte pieces.
         if self.token_to_id("<0x00>") is None and not _has_settings(model):
             raise FormatError(f"{label} is truncated: it ends before its settings")
+        self.drops_characters = _OWN_RULES in model
+        self._lost = LostCharacters(vanishing(self, str.isalnum))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SentencePieceEngine, (self._model, self.label)
@@ -55,10 +63,13 @@ class SentencePieceEngine(Engine):
         threads = min(thread_count(), len(texts) // _TEXTS_PER_THREAD)
         if threads < 2:
             return Ragged.of(map(self._processor.encode, texts))
-        if sum(map(len, texts)) < _ARRAY_CHARACTERS * len(texts):
+        if not IS_RECENT or sum(map(len, texts)) < _ARRAY_CHARACTERS * len(texts):
             return Ragged.of(self._processor.encode(texts, num_threads=threads))
         rows = self._processor.encode(texts, num_threads=threads, return_type="numpy")
         return Ragged(np.concatenate(rows, dtype=np.int64), np.fromiter(map(len, rows), np.int64))
+
+    def dropped(self, text: str) -> list[str]:
+        return self._lost(text)
 
     def decode(self, ids: list[int]) -> str:
         return str(self._processor.decode(ids)) if ids else ""
@@ -71,10 +82,13 @@ class SentencePieceEngine(Engine):
         return str(self._processor.id_to_piece(token_id))
 
     def unigram_vocabulary(self) -> UnigramVocabulary | None:
-        return from_model_proto(self._model)
+        return from_model_proto(self._model) if IS_RECENT else None
 
 
 def _has_settings(model: bytes) -> bool:
-    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+    # Read with no schema, since that of sentencepiece 0.1.99 does not import.
+    from google.protobuf.empty_pb2 import Empty
+    from google.protobuf.unknown_fields import UnknownFieldSet
 
-    return bool(ModelProto.FromString(model).HasField("normalizer_spec"))
+    fields = UnknownFieldSet(Empty.FromString(model))
+    return any(fields[i].field_number == _NORMALIZER_FIELD for i in range(len(fields)))

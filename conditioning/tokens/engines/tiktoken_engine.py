@@ -10,6 +10,7 @@ from conditioning.results import Ragged
 from conditioning.tokens.engine import Engine
 from conditioning.tokens.engines import patterns
 from conditioning.tokens.engines.byte_alphabet import BYTE_OF, CHARACTER_OF
+from conditioning.tokens.engines.panics import blame
 
 try:
     import tiktoken
@@ -64,6 +65,9 @@ class TiktokenEngine(Engine):
             raise FormatError(f"{label} is truncated or is not a .tiktoken file") from None
         for name, (size, pattern, controls) in _ENCODINGS.items():
             if size == len(ranks):
+                # A rank beyond them could be a control token's id, and a repeated one panics.
+                if set(ranks.values()) != set(range(size)):
+                    raise FormatError(f"{label} is damaged: its ranks are not 0 to {size - 1:,}")
                 options: dict[str, Any] = {"mergeable_ranks": ranks, "special_tokens": controls}
                 return cls(tiktoken.Encoding(name, pat_str=pattern, **options), label)
         known = ", ".join(f"{name} ({entry[0]:,})" for name, entry in _ENCODINGS.items())
@@ -78,10 +82,18 @@ class TiktokenEngine(Engine):
         return self._controls
 
     def encode(self, text: str) -> list[int]:
-        return self._encoding.encode_ordinary(_checked(text))
+        _check_spaces(text)
+        try:
+            return self._encoding.encode_ordinary(text)
+        except BaseException as error:
+            raise blame(error, f"{self.label} fails on a text") from None
 
     def encode_with_controls(self, text: str) -> list[int]:
-        return self._encoding.encode(_checked(text), allowed_special="all")
+        _check_spaces(text)
+        try:
+            return self._encoding.encode(text, allowed_special="all")
+        except BaseException as error:
+            raise blame(error, f"{self.label} fails on a text") from None
 
     def encode_batch(self, texts: list[str]) -> Ragged:
         # The library's own batch call is slower on sentences: it makes a future for each.
@@ -106,7 +118,6 @@ class TiktokenEngine(Engine):
             return None
 
 
-def _checked(text: str) -> str:
+def _check_spaces(text: str) -> None:
     if len(text) > _MAX_SPACES and _TOO_MANY_SPACES.search(text):
         raise ValueError(f"tiktoken cannot encode a run of over {_MAX_SPACES:,} spaces")
-    return text

@@ -47,6 +47,7 @@ class UnigramKernel:
         scores[piece >= 0] = vocabulary.scores[piece[piece >= 0]]
         scores[piece == _UNKNOWN] = vocabulary.unknown_score
         scores[piece == DEFER] = np.inf
+        piece[np.isin(piece, list(vocabulary.replaced))] = DEFER
         self._tables = (
             nodes,
             letters,

@@ -26,11 +26,13 @@ class UnigramVocabulary:
     split_words: bool  # whether each word is a search of its own
     # The engine rewrites text first, so only printable ASCII with single spaces is safe.
     plain_only: bool
+    replaced: Set[int] = frozenset()  # the ids that the engine exchanges for others
 
 
 def _byte_ids(ids: dict[str, int]) -> list[int]:
     names = [f"<0x{byte:02X}>" for byte in range(256)]
-    return [ids[name] for name in names] if all(name in ids for name in names) else []
+    found = [ids.get(name, DEFER) for name in names]
+    return [] if DEFER in found else found
 
 
 def from_model_proto(content: bytes) -> UnigramVocabulary | None:
@@ -62,7 +64,7 @@ def from_model_proto(content: bytes) -> UnigramVocabulary | None:
 
 
 def from_tokenizer_json(
-    spec: Spec, vocab: list[tuple[str, float]], control_ids: Set[int]
+    spec: Spec, vocab: list[tuple[str, float]], control_ids: Set[int], replaced: Set[int]
 ) -> UnigramVocabulary | None:
     steps = [
         _effect(part) for stage in ("normalizer", "pre_tokenizer") for part in parts(spec, stage)
@@ -71,9 +73,8 @@ def from_tokenizer_json(
     prefixes = [effect for effect in effects if effect in ("always", "unless_space")]
     if "unknown" in effects or "escape" not in effects or len(prefixes) > 1:
         return None
-    ids = {piece: index for index, (piece, _) in enumerate(vocab)}
     scores = np.array([score for _, score in vocab], dtype=np.float64)
-    pieces = {piece: index for piece, index in ids.items() if index not in control_ids}
+    pieces = {piece: index for index, (piece, _) in enumerate(vocab) if index not in control_ids}
     for added in spec.get("added_tokens", ()):
         if added["id"] not in control_ids:
             pieces[added["content"].replace(" ", SPACE)] = DEFER
@@ -81,10 +82,11 @@ def from_tokenizer_json(
         pieces=pieces,
         scores=scores,
         unknown_score=scores.min() - _UNKNOWN_PENALTY,
-        byte_ids=_byte_ids(ids) if spec["model"].get("byte_fallback") else [],
+        byte_ids=_byte_ids(pieces) if spec["model"].get("byte_fallback") else [],
         prefix="never" if not prefixes else "always" if "always" in prefixes else "unless_space",
         split_words="split" in effects,
         plain_only="rewrite" in effects,
+        replaced=replaced,
     )
 
 
