@@ -6,19 +6,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from fixtures import TEXTS
-from helpers import FAMILIES, error
+from helpers import error
 
 import conditioning
 from conditioning.graph.precisions import FLOAT32
 from conditioning.loading.loader import find_model
 from conditioning.loading.recipe import Recipe
 from conditioning.runtime import devices, graph_runner, probe
-from conditioning.runtime.binding import GraphExecutor
 from conditioning.runtime.devices import Device
 from conditioning.runtime.graph_runner import GraphRunner
+from conditioning.runtime.plans import CUDA_PLAN
 from conditioning.tokens.inputs import unpad
 
 CUDA = Device("cuda")
+BUILT = ["irodori", "v4", "v4-gemma", "modernbert", "t5"]
 BATCH = ["", *TEXTS * 3, *[""] * 40, "a"]
 without_gpu = pytest.mark.skipif(not probe.cuda_problem(CUDA), reason="this machine has a GPU")
 
@@ -29,14 +30,6 @@ def test_cuda_or_an_error(folders, family, capfd):
     with pytest.raises(RuntimeError, match=r"device='cuda:1' does not start: .*(NVIDIA|CUDA)"):
         conditioning.load(folders / family, device="cuda:1")
     assert conditioning.load(folders / family).device == "cpu"
-    assert capfd.readouterr() == ("", "")
-
-
-@without_gpu
-def test_a_driver_without_a_working_runtime_is_explained_quietly(capfd):
-    problem = probe._runtime_problem(CUDA)
-    assert "install" in problem
-    assert "CUDA" in problem
     assert capfd.readouterr() == ("", "")
 
 
@@ -62,9 +55,17 @@ def test_unknown_cuda_option(folders, monkeypatch):
         conditioning.load(folders / "irodori")
 
 
-def open_runner(folder, device):
-    spec = find_model(Recipe(folder, allow_unknown=True)).spec
-    return GraphRunner.prepare(spec, Device(device), FLOAT32)()
+@pytest.fixture
+def open_runner(folders, monkeypatch):
+    """Opens a family as on CUDA, on either device, with these changes to the plan."""
+
+    def open_one(family, device, **changes):
+        spec = find_model(Recipe(folders / family, allow_unknown=True)).spec
+        with monkeypatch.context() as patch:
+            patch.setattr(graph_runner, "plan_for", lambda _: replace(CUDA_PLAN, **changes))
+            return GraphRunner.prepare(spec, Device(device), FLOAT32)()
+
+    return open_one
 
 
 def ragged(tokens):
@@ -72,12 +73,10 @@ def ragged(tokens):
 
 
 @pytest.mark.parametrize("overlap", [False, True])
-@pytest.mark.parametrize("family", FAMILIES[2:-1])
-def test_bound_results_and_overlap(model, folders, family, overlap, device, monkeypatch):
-    monkeypatch.setattr(graph_runner, "_PIECE_TOKENS", {device: 60})
-    runner = replace(open_runner(folders / family, device), overlap=overlap)
+@pytest.mark.parametrize("family", BUILT)
+def test_the_plan_for_cuda_gives_the_states_of_the_cpu(model, open_runner, family, overlap, device):
+    runner = open_runner(family, device, overlap=overlap, piece_tokens=60, one_row=0)
     tokens = model(family).encode_padded(BATCH, 80)
-    monkeypatch.setitem(graph_runner._PIECE_TOKENS, "cpu", 60)
     expected = model(family).condition(tokens).states
     first = runner.run_on_device(*ragged(tokens))
     second = runner.run_on_device(*ragged(model(family).encode_padded(BATCH[::-1], 80)))
@@ -88,24 +87,35 @@ def test_bound_results_and_overlap(model, folders, family, overlap, device, monk
     assert np.array_equal(first.numpy() == 0, expected == 0)
 
 
-@pytest.mark.parametrize("family", ["irodori", "v4", "t5"])
-def test_bucketed_graphs(model, folders, family, device, monkeypatch):
-    monkeypatch.setattr(graph_runner, "cuda_options", lambda device: {"graphs"})
-    runner, reference = open_runner(folders / family, device), model(family)
-    inputs = [reference.encode_padded("a " * n) for n in (3, 40, 4, 15, 16, 200, 40)]
-    inputs.append(reference.encode_padded(BATCH))
+@pytest.mark.parametrize("family", BUILT)
+def test_replayed_graphs(model, open_runner, family, device):
+    runner, reference = open_runner(family, device, graphs=True), model(family)
+    inputs = [reference.encode_padded("a " * n) for n in (3, 40, 4, 15, 16, 200, 40, 100)]
+    inputs += [reference.encode_padded(each, 100) for each in ("a", TEXTS, BATCH, BATCH * 9)]
     with ThreadPoolExecutor(4) as pool:
-        results = list(pool.map(lambda tokens: runner.run(*ragged(tokens)), inputs))
-    executor = runner.session.get()
-    assert isinstance(executor, GraphExecutor)
-    assert {16, 64, 256} <= {bucket for _, bucket in executor._captures}
-    for tokens, states in zip(inputs, results, strict=True):
-        assert error(states, reference.condition(tokens).states) < 1e-5
-    assert error(runner.run_on_device(*ragged(inputs[0])).numpy(), results[0]) < 1e-5
+        on_host = list(pool.map(lambda tokens: runner.run(*ragged(tokens)), inputs))
+        on_device = list(pool.map(lambda tokens: runner.run_on_device(*ragged(tokens)), inputs))
+    for tokens, states, bound in zip(inputs, on_host, on_device, strict=True):
+        expected = reference.condition(tokens).states
+        assert error(states, expected) < 1e-5
+        assert error(bound.numpy(), expected) < 1e-5
 
 
-def test_torch_takes_bound_results_without_a_copy(model, folders, torch):
-    states = open_runner(folders / "irodori", "cpu").run_on_device(
+@pytest.mark.cuda
+@pytest.mark.parametrize(
+    ("family", "rows", "width"),
+    [("t5", 35, 411), ("t5", 1, 4097), ("t5", 2, 8191), ("modernbert", 50, 599), ("onnx", 9, 1025)],
+)
+def test_wide_rows_are_written_to_their_ends(model, family, rows, width):
+    ids = np.random.default_rng(0).integers(4, 100, (rows, width))
+    tokens = conditioning.Tokens(ids, ids > 0)
+    expected = model(family).condition(tokens).states
+    states = model(family, device="cuda").condition(tokens).states
+    assert np.abs(states - expected).max() < 1e-3
+
+
+def test_torch_takes_bound_results_without_a_copy(model, open_runner, torch):
+    states = open_runner("irodori", "cpu").run_on_device(
         *ragged(model("irodori").encode_padded("a"))
     )
     assert torch.from_dlpack(states).data_ptr() == states.data_ptr()

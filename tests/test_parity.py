@@ -2,6 +2,7 @@
 
 import json
 import random
+from dataclasses import replace
 
 import fixtures
 import ml_dtypes
@@ -11,6 +12,7 @@ from helpers import error, real_rows
 from safetensors.numpy import load_file
 
 import conditioning
+from conditioning.runtime import plans
 
 CHECKPOINTS = ["pocket", "pocket-low-rank", "irodori-v1-tiny", "irodori-v3-tiny", "irodori-v3"]
 CHECKPOINTS += ["irodori-v4-tiny", "irodori-v4-t5gemma-tiny", "irodori-v4"]
@@ -47,7 +49,7 @@ def test_reference_checkpoints(reference, name, device):
 @pytest.mark.parametrize("name", CHECKPOINTS)
 def test_reference_checkpoints_with_cuda_options(reference, name, options, monkeypatch):
     monkeypatch.setenv("CONDITIONING_CUDA", options)
-    monkeypatch.setattr("conditioning.runtime.graph_runner._PIECE_TOKENS", {"cuda": 64})
+    monkeypatch.setattr(plans, "CUDA_PLAN", replace(plans.CUDA_PLAN, piece_tokens=64))
     assert_reference_cases(reference / name, device="cuda")
 
 

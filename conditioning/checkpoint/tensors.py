@@ -1,7 +1,7 @@
 """The tensors of a safetensors checkpoint, whole or sharded. Only those asked for are read."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from conditioning.checkpoint.folders import Folder
+from conditioning.checkpoint.versions import FileVersion
 from conditioning.common.files import check_file
 from conditioning.errors import FormatError
 from conditioning.results import Floats
@@ -34,9 +35,19 @@ class Tensor:
     shape: tuple[int, ...]
     offset: int  # from the start of the file
     size: int  # in bytes
+    stamp: tuple[int, int] | None = field(default=None, kw_only=True)  # by default, as it is now
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "stamp", self.version.stamp)
+
+    @property
+    def version(self) -> FileVersion:
+        """The file as it was when this tensor was found in it."""
+        return FileVersion(self.file, self.stamp) if self.stamp else FileVersion.of(self.file)
 
     def mapped(self) -> NDArray[Any]:
         """The stored values, which take memory only where they are touched."""
+        self.version.check()
         return np.asarray(np.memmap(self.file, _STORAGE[self.dtype], "r", self.offset, self.shape))
 
     def read(self) -> Floats:
@@ -51,6 +62,7 @@ class Tensor:
 
 def read_header(file: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     """A file's tensors and metadata. The library validates it, but does not tell offsets."""
+    stamp = FileVersion.of(file).stamp
     try:
         with safe_open(check_file(file), framework="numpy"):
             pass
@@ -65,8 +77,8 @@ def read_header(file: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     tensors = {}
     for name, entry in header.items():
         begin, end = entry["data_offsets"]
-        shape = tuple(entry["shape"])
-        tensors[name] = Tensor(file, entry["dtype"], shape, 8 + length + begin, end - begin)
+        shape, offset = tuple(entry["shape"]), 8 + length + begin
+        tensors[name] = Tensor(file, entry["dtype"], shape, offset, end - begin, stamp=stamp)
     return tensors, metadata
 
 
@@ -81,6 +93,9 @@ class Checkpoint:
         self._parent = PurePosixPath(name).parent
         if name.endswith(INDEX_SUFFIX):
             self._shards: dict[str, str] = folder.json(name).get("weight_map", {})
+            files = self._shards.values() if isinstance(self._shards, dict) else [None]
+            if not all(isinstance(file, str) for file in files):
+                raise FormatError(f"the weight_map of {self.label} does not map names to files")
         else:
             self._open(name)
             self._shards = dict.fromkeys(self._tensors, name)

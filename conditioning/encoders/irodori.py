@@ -99,12 +99,12 @@ def _attention(net: Layers, h: Value, heads: int, norm: Norm) -> Value:
     square, size = (norm.dim, norm.dim), norm.dim // heads
     rotation = Rotation(size, theta=10_000, adjacent=True)
 
-    def positioned(name: str) -> Value:
+    def positioned(x: Value, name: str) -> Value:
         scale = net.tensor(f"{name}_norm", heads, size).read()
-        normed = net.head_norm(net.linear(h, f"w{name}", square), scale, norm.eps)
-        return net.attention.rotate(normed, heads, rotation)
+        return net.attention.rotate(net.head_norm(x, scale, norm.eps), heads, rotation)
 
-    q, k, v = positioned("q"), positioned("k"), net.linear(h, "wv", square)
+    weights = [net.tensor(name, *square) for name in ("wq", "wk", "wv", "gate")]
+    q, k, v, gate = net.multiply_each(h, weights)
+    q, k = positioned(q, "q"), positioned(k, "k")
     mixed = net.attention.attend(q, k, v, heads, net.attention.bias(), size**-0.5)
-    gate = net.graph.op("Sigmoid", net.linear(h, "gate", square))
-    return net.linear(net.graph.op("Mul", mixed, gate), "wo", square)
+    return net.linear(net.graph.op("Mul", mixed, net.graph.op("Sigmoid", gate)), "wo", square)

@@ -17,19 +17,21 @@ def _add_layers(
     ids: Value,
     positions: Value,
     segments: Value,
+    *,
+    fused: bool = False,
 ) -> dict[str, Value]:
     limits = [each.limit or MAX_ATTENTION_TOKENS for each in (spec, spec.caption) if each]
     attention = Attention(graph, positions, segments, min(max(limits), MAX_ATTENTION_TOKENS))
-    return spec.build(Layers(graph, ids, attention, precision, spec.checkpoint))
+    return spec.build(Layers(graph, ids, attention, precision, spec.checkpoint, fused=fused))
 
 
-def packed_graph(spec: GraphSpec, precision: Precision) -> Graph:
+def packed_graph(spec: GraphSpec, precision: Precision, fused: bool = False) -> Graph:
     """For a `Packed` piece. An output holds the tokens that `select` names, and zeros for -1."""
     graph = Graph()
     inputs = (
         graph.input(name, "int64", ["rows", "width"]) for name in ("ids", "positions", "segments")
     )
-    results = _add_layers(spec, graph, precision, *inputs)
+    results = _add_layers(spec, graph, precision, *inputs, fused=fused)
     select = graph.input("select", "int64", ["selected"])
     is_real = graph.cast(graph.op("GreaterOrEqual", select, graph.constant(0)), "float32")
     for name, states in results.items():

@@ -35,7 +35,7 @@ def _build(config: Config, root: Layers) -> dict[str, Value]:
     for block in net.blocks("block", config["num_layers"], pretrained=True):
         x, h = block.add_norm(x, update, "layer.0.layer_norm", norm)
         inner = block.under("layer.0.SelfAttention.")
-        q, k, v = (inner.linear(h, name, (wide, dim)) for name in "qkv")
+        q, k, v = inner.multiply_each(h, [inner.tensor(name, wide, dim) for name in "qkv"])
         mixed = net.attention.attend(q, k, v, heads, bias, scale=1.0)
         # What is added to the residual stream, here and in the MLP, outgrows float16.
         update = inner.without_float16().linear(mixed, "o", (dim, wide))
@@ -50,10 +50,10 @@ def _mlp(net: Layers, h: Value, config: Config) -> Value:
     by_kind = "gelu_new" if kind == "gated-gelu" else kind.removeprefix("gated-")
     activation = config.get("dense_act_fn", by_kind)
     if kind.startswith("gated-"):
-        opened = net.activate(net.linear(h, "wi_0", (inner, dim)), activation)
-        h = net.graph.op("Mul", opened, net.linear(h, "wi_1", (inner, dim)))
-    else:
-        h = net.activate(net.linear(h, "wi", (inner, dim)), activation)
+        gate, up = net.tensor("wi_0", inner, dim), net.tensor("wi_1", inner, dim)
+        down = net.tensor("wo", dim, inner)
+        return net.gated_mlp(h, activation, gate, up, down, large_output=True)
+    h = net.activate(net.linear(h, "wi", (inner, dim)), activation)
     return net.without_float16().linear(h, "wo", (dim, inner))
 
 

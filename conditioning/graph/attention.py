@@ -8,8 +8,11 @@ import numpy as np
 from conditioning.common.limits import MAX_SHARED_WIDTH
 from conditioning.graph.builder import Graph, Value
 
-# Not minus infinity, which some kernels turn into NaN.
-_HIDDEN = -1e30
+# Not minus infinity, which some kernels turn into NaN. A power of two scales without rounding.
+_HIDDEN = -(2.0**100)
+# On CUDA a row's width is a multiple of this. Attention is fused only then, and Gather and Clip,
+# which size their grids in float32, could otherwise leave their last elements unwritten.
+WIDTH_MULTIPLE = 16
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,8 @@ class Attention:
             exponents = np.arange(0, rotation.head_size, 2, dtype=np.float32) / rotation.head_size
             speeds = 1 / np.float32(rotation.theta) ** exponents / np.float32(rotation.slowdown)
             # The operator wants a table as long as a row, however small its positions are.
-            steps = np.arange(max(self._limit, MAX_SHARED_WIDTH), dtype=np.float32)
+            widest = max(self._limit + -self._limit % WIDTH_MULTIPLE, MAX_SHARED_WIDTH)
+            steps = np.arange(widest, dtype=np.float32)
             angles = np.outer(steps, speeds)
             self._angles[rotation] = graph.constant(np.cos(angles)), graph.constant(np.sin(angles))
         inputs = x, self._positions, *self._angles[rotation]

@@ -25,6 +25,7 @@ _FUSED = {
     "MultiHeadAttention",
     "QuickGelu",
     "RotaryEmbedding",
+    "SkipLayerNormalization",
     "SkipSimplifiedLayerNormalization",
 }
 _Types = proto.TensorProto

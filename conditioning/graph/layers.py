@@ -3,6 +3,7 @@
 Values are `[rows, width, features]`. A tensor's name is given without its `.weight`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,6 +41,8 @@ class Layers:
     precision: Precision
     checkpoint: Checkpoint
     prefix: str = ""
+    # For CUDA, where short texts are bound by launches. On the CPU the fused forms are slower.
+    fused: bool = False
 
     def under(self, prefix: str) -> "Layers":
         return replace(self, prefix=self.prefix + prefix)
@@ -68,6 +71,15 @@ class Layers:
     def multiply(self, x: Value, weight: Tensor, shape: Shape | None = None) -> Value:
         return self.precision.multiply(self.graph, x, weight, shape)
 
+    def multiply_each(self, x: Value, weights: Sequence[Tensor]) -> list[Value]:
+        """The products of one input with several weights."""
+        if not self.fused:
+            return [self.multiply(x, weight) for weight in weights]
+        graph = self.graph
+        whole = self.precision.multiply_stacked(graph, x, weights)
+        sizes = graph.constant([weight.shape[0] for weight in weights], np.int64)
+        return graph.ops("Split", [True] * len(weights), whole, sizes, axis=-1)
+
     def tensor(self, name: str, *shape: int | None) -> Tensor:
         return self.checkpoint.tensor(f"{self.prefix}{name}.weight", *shape)
 
@@ -91,13 +103,23 @@ class Layers:
         options = {"alpha": 1.0} if activation == "silu" else {}
         return self.graph.op(_ACTIVATIONS[activation], x, **options)
 
-    def gated_mlp(self, x: Value, activation: str, gate: Tensor, up: Tensor, down: Tensor) -> Value:
-        """`down(activation(gate x) * up x)`."""
-        multiply = self.multiply
-        inner, dim = self.precision.aligned(gate.shape[0]), gate.shape[1]
-        opened = self.activate(multiply(x, gate, (inner, dim)), activation)
-        gated = self.graph.op("Mul", opened, multiply(x, up, (inner, dim)))
-        return multiply(gated, down, (dim, inner))
+    def gated_mlp(
+        self,
+        x: Value,
+        activation: str,
+        gate: Tensor,
+        up: Tensor,
+        down: Tensor,
+        *,
+        large_output: bool = False,
+    ) -> Value:
+        """`down(activation(gate x) * up x)`. With `large_output`, `down` is never float16."""
+        gate, up, down = self.precision.balanced(gate, up, down)
+        last = self.without_float16() if large_output else self
+        inner, dim = last.precision.aligned(gate.shape[0]), gate.shape[1]
+        opened = self.activate(self.multiply(x, gate, (inner, dim)), activation)
+        gated = self.graph.op("Mul", opened, self.multiply(x, up, (inner, dim)))
+        return last.multiply(gated, down, (dim, inner))
 
     def _scale(self, name: str, norm: Norm) -> Value:
         return self.graph.weight(self.tensor(name, norm.dim).read() + np.float32(norm.offset))
@@ -110,18 +132,21 @@ class Layers:
         self, x: Value, update: Value | None, name: str, norm: Norm
     ) -> tuple[Value, Value]:
         """`x + update`, and its norm."""
-        # LayerNorm has a fused form too, but on the CPU it takes three times as long.
-        if update is None or norm.centred:
+        if update is None or not self.fused:
             total = x if update is None else self.graph.op("Add", x, update)
             return total, self.norm(total, name, norm)
-        kind, wanted = "SkipSimplifiedLayerNormalization", [True, False, False, True]
-        inputs = update, x, self._scale(name, norm)
+        kind = "SkipLayerNormalization" if norm.centred else "SkipSimplifiedLayerNormalization"
+        inputs, wanted = (update, x, self._scale(name, norm)), [True, False, False, True]
         normed, total = self.graph.ops(kind, wanted, *inputs, epsilon=float(norm.eps))
         return total, normed
 
     def head_norm(self, x: Value, scale: np.ndarray, eps: float) -> Value:
         """RMSNorm of each head. `scale` is `[head size]`, or `[heads, head size]`."""
         graph = self.graph
+        if self.fused and scale.ndim == 2:  # A scale may vary along the second of three axes.
+            inputs = graph.reshape(x, -1, *scale.shape), graph.weight(scale[None])
+            normed = graph.op("SimplifiedLayerNormalization", *inputs, axis=2, epsilon=float(eps))
+            return graph.op("Reshape", normed, graph.op("Shape", x))
         heads = graph.reshape(x, 0, 0, -1, scale.shape[-1])
         shared = graph.weight(scale if scale.ndim == 1 else np.ones_like(scale[0]))
         normed = graph.op(

@@ -12,3 +12,4 @@ ort.disable_telemetry_events()
 
 # At this level a session logs nothing that it does not also raise.
 FATAL_ONLY = 4
+ERRORS_ONLY = 3

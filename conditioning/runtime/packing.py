@@ -11,6 +11,8 @@ from conditioning.results import Ints
 
 # At about this width, a token's attention costs as much as its matrix products.
 _ATTENTION_PARITY = 1500
+# Attention's memory goes by a piece's tokens times its longest text, which is kept within this.
+_PIECE_AREA = 1 << 24
 
 
 class Packed(NamedTuple):
@@ -34,6 +36,8 @@ def pieces(order: Ints, sizes: Ints, budget: int) -> Iterator[Ints]:
         share = -(-left // max(-(-left // budget), 1))
         most = int(np.searchsorted(ends, done + budget, side="right"))
         stop = max(min(int(np.searchsorted(ends, done + share)) + 1, most), start + 1)
+        areas = (ends[start:stop] - done) * np.maximum.accumulate(sizes[order[start:stop]])
+        stop = start + max(int(np.searchsorted(areas, _PIECE_AREA, side="right")), 1)
         yield order[start:stop]
         start, done = stop, int(ends[stop - 1])
 
@@ -48,27 +52,35 @@ def _deal(lengths: list[int], rows: int) -> tuple[int, list[tuple[int, int]]]:
     return max(heap)[0], places
 
 
-def _arrange(lengths: list[int]) -> tuple[int, int, Ints]:
+def _arrange(lengths: list[int], multiple: int) -> tuple[int, int, Ints]:
     """The cheapest of a few layouts: its rows, its width, and each text's first slot."""
     total, longest = sum(lengths), max(lengths)
     widths = (longest, max(longest, 48), max(longest, 96), max(longest, 192))
     counts = {len(lengths), *(max(total // width, 1) for width in widths), -(-total // longest)}
     layouts = {rows: _deal(lengths, rows) for rows in sorted(counts)}
-    allowed = [rows for rows in layouts if layouts[rows][0] <= max(longest, MAX_SHARED_WIDTH)]
-    rows = min(allowed, key=lambda n: n * layouts[n][0] * (_ATTENTION_PARITY + layouts[n][0]))
-    width, places = layouts[rows]
-    return rows, width, np.array([row * width + column for column, row in places])
+    allowed = {
+        rows: width + -width % multiple
+        for rows, (width, _) in layouts.items()
+        if width <= max(longest, MAX_SHARED_WIDTH)
+    }
+    rows = min(allowed, key=lambda n: n * allowed[n] * (_ATTENTION_PARITY + allowed[n]))
+    width = allowed[rows]
+    return rows, width, np.array([row * width + column for column, row in layouts[rows][1]])
 
 
-def pack(ids: Ints, lengths: Ints) -> Packed:
-    """Pack texts that are given end to end."""
+def pack(ids: Ints, lengths: Ints, multiple: int = 1, one_row: int = 0) -> Packed:
+    """Pack texts that are given end to end, into rows whose width is a multiple of `multiple`.
+
+    Up to `one_row` tokens stay in one row.
+    """
     lengths = lengths[lengths > 0]
-    within = np.arange(len(ids)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    if len(lengths) == 0:  # A graph needs one slot, even to select nothing from.
-        return pack(np.zeros(1, dtype=np.int64), np.ones(1, dtype=np.int64))._replace(select=within)
-    if len(lengths) == 1:
-        return Packed(ids[None], within[None], np.zeros_like(ids)[None], within)
-    rows, width, starts = _arrange(lengths.tolist())
+    starts = np.cumsum(lengths) - lengths
+    within = np.arange(len(ids)) - np.repeat(starts, lengths)
+    if len(lengths) <= 1 or len(ids) <= one_row:
+        # A graph needs one slot, even to select nothing from.
+        rows, width = 1, len(ids) + -len(ids) % multiple or multiple
+    else:
+        rows, width, starts = _arrange(lengths.tolist(), multiple)
     segments = np.repeat(starts, lengths)
     slots = segments + within
     planes = np.zeros((3, rows * width), dtype=np.int64)

@@ -9,88 +9,97 @@ import sys
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 from conditioning.errors import DeviceError
-from conditioning.runtime.devices import CUDA, Device, cuda_started_in, refuse_inherited_cuda
+from conditioning.runtime import driver
+from conditioning.runtime.devices import AUTO, CUDA, Device, cuda_started_in, refuse_inherited_cuda
 
 REINSTALL = (
     "run `pip uninstall -y onnxruntime onnxruntime-gpu`, "
     'then `pip install "onnxruntime-gpu[cuda,cudnn]"`'
 )
-_WINDOWS = sys.platform == "win32"
+_OLDER_BUILD = 'install "onnxruntime-gpu[cuda,cudnn]<1.27", which is for CUDA 12'
+_LIBRARIES = (
+    "Install the extra `cuda`, which brings NVIDIA's libraries "
+    '(beside a PyTorch for CUDA 12, install "onnxruntime-gpu<1.27" instead)'
+)
 
 
 def choose_device(name: str) -> Device:
+    """The device of that name, which has started. For "auto" it is `AUTO`, for `resolve`."""
     if not isinstance(name, str):
         raise TypeError(f"device must be a str, not {type(name).__name__}")
     match = re.fullmatch(r"auto|cpu|cuda(?::([0-9]+))?", name)
     if match is None:
         raise ValueError(f'device must be "auto", "cpu", "cuda" or "cuda:N", not {name!r}')
-    if name == "cpu":
-        return Device()
+    if name in ("auto", "cpu"):
+        return Device(name)
     device = Device("cuda", int(match[1] or 0))
-    refuse_inherited_cuda()
-    problem = cuda_problem(device)
-    if problem and name != "auto":
+    if problem := _start(device):
         raise DeviceError(f"device={name!r} does not start: {problem}")
-    return Device() if problem else device
+    return device
+
+
+def resolve(device: Device) -> Device:
+    """`AUTO` becomes the thread's current GPU, or the CPU. A full GPU raises `MemoryError`."""
+    if device != AUTO:
+        return device
+    gpu = Device("cuda", driver.current_gpu())
+    return Device() if _start(gpu) else gpu
+
+
+def cuda_problem(device: Device) -> str | None:
+    """Why the device does not start, and the fix. None if it does."""
+    try:
+        return _start(device)
+    except MemoryError as error:
+        return str(error)
+
+
+def _start(device: Device) -> str | None:
+    refuse_inherited_cuda()
+    return _first_problem(device)
 
 
 @cache
-def cuda_problem(device: Device) -> str | None:
-    """Why the device does not start, and the fix. None if it does."""
-    return _driver_problem(device.index) or _runtime_problem(device)
-
-
-def _driver_problem(index: int) -> str | None:
-    """Asked first, since it is quick and silent on a machine without a GPU."""
+def _first_problem(device: Device) -> str | None:
+    """What can be told without starting CUDA comes first, so that forked children may use it."""
     try:
-        driver = ctypes.CDLL("nvcuda.dll" if _WINDOWS else "libcuda.so.1")
+        driver.library()  # Quick and silent on a machine without a GPU.
     except OSError:
         return (
             "there is no NVIDIA driver, so no CUDA. Install one (in Docker, pass --gpus all), "
             'or use device="cpu"'
         )
-    count = ctypes.c_int()
-    if status := driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)):
-        return (
-            f"the NVIDIA driver finds no usable GPU (CUDA error {status}). "
-            'Check nvidia-smi and CUDA_VISIBLE_DEVICES, or use device="cpu"'
-        )
-    if index >= count.value:
-        return f"CUDA sees {count.value} GPU(s), numbered from 0. Check CUDA_VISIBLE_DEVICES"
-    return None
+    return _install_problem() or _gpu_problem(device.index) or _kernel_problem(device)
 
 
-def _runtime_problem(device: Device) -> str | None:
-    from conditioning.graph.builder import Graph
+def _install_problem() -> str | None:
     from conditioning.runtime.ort import ort
-    from conditioning.runtime.session import open_graph
 
     if CUDA not in ort.get_available_providers():
         return f"this ONNX Runtime is the CPU build, which has no CUDA. To replace it, {REINSTALL}"
-    fix = (
-        f"It needs CUDA {getattr(ort, 'cuda_version', '')} and a driver as new: "
-        "install the extra `cuda`, which brings NVIDIA's libraries, and check nvidia-smi"
-    )
+    needed = int((getattr(ort, "cuda_version", "") or "0").partition(".")[0])
+    try:
+        major, minor = driver.version()
+    except DeviceError as error:
+        return _no_gpu(error)
+    if major < needed:
+        return (
+            f"the NVIDIA driver runs CUDA up to {major}.{minor}, and this ONNX Runtime needs "
+            f"CUDA {needed}. Update the driver" + f", or {_OLDER_BUILD}" * (major == 12)
+        )
     with contextlib.redirect_stdout(io.StringIO()):  # It prints a line for each missing library.
         ort.preload_dlls()
     if missing := _missing_library(Path(ort.__file__).parent):
-        return f"ONNX Runtime cannot load a CUDA library ({missing}). {fix}"
-    graph = Graph()
-    one = graph.constant([[1]], "float32")
-    product = graph.op("MatMul", graph.input("x", "float32", [1, 1]), one)
-    graph.output("y", graph.op("Relu", product), [1, 1])
-    try:
-        open_graph(graph, device).run(None, {"x": [[1.0]]})
-    except Exception as error:  # ONNX Runtime's errors share no narrower class.
-        return f"{' '.join(str(error).split())}. {fix}"
-    cuda_started_in.add(os.getpid())
+        return f"ONNX Runtime cannot load a library of CUDA {needed} ({missing}). {_LIBRARIES}"
     return None
 
 
 def _missing_library(package: Path) -> str | None:
     """What the CUDA provider lacks. Left to find out itself, ONNX Runtime logs a screen of it."""
-    if _WINDOWS:
+    if sys.platform == "win32":
         return None
     provider = package / "capi" / "libonnxruntime_providers_cuda.so"
     import subprocess
@@ -99,10 +108,54 @@ def _missing_library(package: Path) -> str | None:
     try:
         report = subprocess.run(["ldd", provider], capture_output=True, text=True).stdout
     except OSError:
-        return None
-    for name in re.findall(r"(lib(?:cu|nv)\S+) => not found", report):
+        report = ""
+    # cuDNN is loaded only at the first attention, so the linker does not list it.
+    for name in (*re.findall(r"(lib(?:cu|nv)\S+) => not found", report), "libcudnn.so.9"):
         try:
             ctypes.CDLL(name)  # Found if it was preloaded.
         except OSError:
             return str(name)
+    return None
+
+
+def _no_gpu(error: DeviceError) -> str:
+    return (
+        f"the NVIDIA driver finds no usable GPU ({error}). "
+        'Check nvidia-smi and CUDA_VISIBLE_DEVICES, or use device="cpu"'
+    )
+
+
+def _gpu_problem(index: int) -> str | None:
+    try:
+        count = driver.start()
+    except DeviceError as error:
+        return _no_gpu(error)
+    if index >= count:
+        return f"CUDA sees {count} GPU(s), numbered from 0. Check CUDA_VISIBLE_DEVICES"
+    return None
+
+
+def _kernel_problem(device: Device) -> str | None:
+    """Run what every encoder needs: a product, an attention and a plain kernel."""
+    from conditioning.graph.builder import Graph
+    from conditioning.runtime.ort import ERRORS_ONLY, ort
+    from conditioning.runtime.session import open_graph
+
+    ort.set_default_logger_severity(ERRORS_ONLY)  # Each session would log a warning.
+    graph, shape = Graph(), [1, 16, 16]
+    x = graph.op("MatMul", graph.input("x", "float32", shape), graph.constant(np.eye(16), "f4"))
+    graph.output("y", graph.op("Relu", graph.op("MultiHeadAttention", x, x, x, num_heads=2)), shape)
+    try:
+        open_graph(graph, device).run(None, {"x": np.ones(shape, dtype=np.float32)})
+    except MemoryError:
+        raise
+    except Exception as error:  # ONNX Runtime's errors share no narrower class.
+        cause = " ".join(str(error).split())
+        if "no kernel image" in cause:
+            return (
+                f"ONNX Runtime {ort.__version__} has no CUDA code for this GPU. Install a build "
+                f'that has (for Pascal or Volta, {_OLDER_BUILD}), or use device="cpu"'
+            )
+        return f"{cause}. Check nvidia-smi. {_LIBRARIES}"
+    cuda_started_in.add(os.getpid())
     return None

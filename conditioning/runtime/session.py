@@ -4,18 +4,27 @@ import ctypes
 import os
 import threading
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from conditioning.checkpoint.tensors import Tensor
+from conditioning.checkpoint.versions import FileVersion, Watch
 from conditioning.common.threads import thread_limit
 from conditioning.errors import DeviceError
 from conditioning.graph.builder import Graph, Weight
 from conditioning.runtime.devices import CUDA, Device, refuse_inherited_cuda
 from conditioning.runtime.ort import FATAL_ONLY, ort
+from conditioning.runtime.runner import memory_errors
+
+# ONNX Runtime keeps its working memory. Past this width that is gigabytes, so it is given back.
+_KEPT_WIDTH = 1024
+# CUDA's memory-efficient attention, or else the plain one. By default short rows get the plain one.
+_FUSED_ATTENTION = 2 | 16
 
 
 def session_options() -> Any:
@@ -29,21 +38,82 @@ def session_options() -> Any:
     return options
 
 
-def open_session(model: bytes | str, options: Any, device: Device, **provider_options: int) -> Any:
-    providers = [device.provider(**provider_options)]
-    session = ort.InferenceSession(model, options, providers=providers, enable_fallback=False)
+@cache
+def run_options(graph_id: int | None = None, shrink: Device | None = None) -> Any:
+    options = ort.RunOptions()
+    options.log_severity_level = FATAL_ONLY
+    if graph_id is not None:
+        options.add_run_config_entry("gpu_graph_id", str(graph_id))
+    if shrink is not None:
+        arena = f"gpu:{shrink.index}" if shrink.is_cuda else "cpu:0"
+        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", arena)
+    return options
+
+
+class OpenGraph:
+    """An `InferenceSession` that runs only on the files that it opened, and on its own device."""
+
+    def __init__(self, session: Any, device: Device, watch: Watch) -> None:
+        self.device = device
+        self.versions = watch.versions
+        self.get_inputs, self.get_outputs = session.get_inputs, session.get_outputs
+        self._session = session
+        self._watch = watch
+
+    def run(
+        self, names: Sequence[str] | None, feeds: Mapping[str, np.ndarray], options: Any = None
+    ) -> list[Any]:
+        width = max((each.shape[-1] for each in feeds.values() if each.ndim > 1), default=0)
+        with self.running() as session:
+            return list(session.run(names, feeds, options or self.options_for(width)))
+
+    def options_for(self, width: int) -> Any:
+        return run_options(shrink=self.device if width > _KEPT_WIDTH else None)
+
+    @contextmanager
+    def running(self) -> Iterator[Any]:
+        """The session itself, for one run."""
+        self._watch.check()
+        with self.device.current():
+            yield self._session
+        self._watch.check()
+
+    def __del__(self) -> None:
+        with suppress(Exception), self.device.current():  # Freeing changes the thread's GPU too.
+            self.__dict__.clear()
+
+
+def open_session(
+    model: bytes | str,
+    options: Any,
+    device: Device,
+    files: Iterable[FileVersion] = (),
+    **provider_options: int,
+) -> OpenGraph:
+    """`files` are those that ONNX Runtime is to read, in the versions that they have to be."""
+    watch, providers = Watch(files), [device.provider(**provider_options)]
+    if device.is_cuda:  # In the arena, which grows by doubling, weights take up to twice as much.
+        options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
+    with device.current(), memory_errors(f"on {device} for the model's weights"):
+        session = ort.InferenceSession(model, options, providers=providers, enable_fallback=False)
     if device.is_cuda and CUDA not in session.get_providers():
         raise DeviceError(f"ONNX Runtime could not start {device}; run `conditioning doctor`")
-    return session
+    for version in watch.versions:
+        version.check()
+    return OpenGraph(session, device, watch)
 
 
-def open_graph(graph: Graph, device: Device, **provider_options: int) -> Any:
-    options = session_options()
-    # The graph is written in fused operators, so there is little left to look for.
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
+def open_graph(
+    graph: Graph, device: Device, *, foreign: bool = False, cuda_graphs: bool = False
+) -> OpenGraph:
+    """A `foreign` graph was not built here, so ONNX Runtime chooses how to optimise it."""
+    options, provider_options = session_options(), {"enable_cuda_graph": int(cuda_graphs)}
+    if not foreign:  # It is written in fused operators, so there is little left to look for.
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        provider_options["sdpa_kernel"] = _FUSED_ATTENTION
     # ONNX Runtime refuses links that leave the folder, as those of a hub snapshot do.
-    files = {w.file for w in graph.weights.values() if isinstance(w, Tensor)}
-    real = {file: file.resolve() for file in files}
+    files = {w.version for w in graph.weights.values() if isinstance(w, Tensor)}
+    real = {file.path: file.path.resolve() for file in files}
     folder = Path(os.path.commonpath([file.parent for file in real.values()] or [Path()]))
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path", str(folder)
@@ -60,7 +130,7 @@ def open_graph(graph: Graph, device: Device, **provider_options: int) -> Any:
     model = graph.serialize(store)
     if arrays:
         options.add_external_initializers(list(arrays), list(arrays.values()))
-    return open_session(model, options, device, **provider_options)
+    return open_session(model, options, device, files, **provider_options)
 
 
 def run_on_cpu(graph: Graph, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -69,7 +139,10 @@ def run_on_cpu(graph: Graph, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
 
 
 class Session:
-    """Holds a session for one process. A forked child opens its own at first use."""
+    """Holds an `OpenGraph`, or what wraps one, for one process.
+
+    A forked child opens its own at first use, if the files are still those of the first.
+    """
 
     def __init__(self, opened: Any, reopen: Callable[[], Any], device: Device) -> None:
         self.device = device
@@ -77,6 +150,7 @@ class Session:
         self._lock = threading.Lock()
         self._closed = False
         self._session = opened
+        self._versions: Sequence[FileVersion] = opened.versions
         _live.add(self)
 
     def get(self) -> Any:
@@ -86,6 +160,8 @@ class Session:
             if self._session is None:
                 if self.device.is_cuda:
                     refuse_inherited_cuda()
+                for version in self._versions:
+                    version.check()
                 self._session = self._open()
             return self._session
 

@@ -1,12 +1,16 @@
 """A table, which stays in host memory, since copying its rows is all the work."""
 
+from functools import cached_property
+
 import numpy as np
 
 from conditioning.checkpoint.tensors import to_float32
+from conditioning.checkpoint.versions import Watch
 from conditioning.common.threads import in_threads
 from conditioning.encoders.specs import TableSpec
 from conditioning.results import Floats, Ragged, mask_of
 from conditioning.runtime.devices import Device
+from conditioning.runtime.probe import resolve
 from conditioning.runtime.runner import Runner
 
 # A table up to this many values is held as float32. A larger one is read where it lies.
@@ -16,20 +20,33 @@ _PIECE_VALUES = 1 << 20
 
 class TableRunner(Runner):
     def __init__(self, spec: TableSpec, device: Device) -> None:
-        self.device = device
+        self._device = device
         self._spec = spec
         self._pad_row: int | None = None
         self._table: np.ndarray = spec.table.mapped()
-        if spec.projection or self._table.size <= _HELD_VALUES:
+        is_held = spec.projection or self._table.size <= _HELD_VALUES
+        self._watch = Watch([] if is_held else [spec.table.version])
+        if is_held:
             self._table = to_float32(self._table)
         if spec.projection:
             self._table = self._table @ spec.projection.read().T
         self.rows, self.dim = self._table.shape
 
+    @cached_property
+    def device(self) -> Device:  # type: ignore[override]
+        """Where `on_device` puts results. Only asking for it starts CUDA."""
+        return resolve(self._device)
+
     def fit(self, vocab_size: int) -> None:
         self._pad_row = self._spec.pad_row(vocab_size)
 
     def run(self, rows: Ragged, width: int) -> Floats:
+        self._watch.check()
+        states = self._look_up(rows, width)
+        self._watch.check()
+        return states
+
+    def _look_up(self, rows: Ragged, width: int) -> Floats:
         table, ids, shape = self._table, rows.ids, (len(rows.lengths), width, self.dim)
         slots = np.arange(shape[0] * width)
         if len(ids) < len(slots):
