@@ -1,0 +1,147 @@
+"""Japanese: signs become words, and digits stay with their counters, which decide the reading."""
+
+import re
+
+from conditioning.text.spoken.lexicon import Lexicon
+from conditioning.text.spoken.readers.amounts import is_inch
+from conditioning.text.spoken.readers.rule import Match, Rule
+from conditioning.text.spoken.readers.values import POWER
+from conditioning.text.spoken.signs import (
+    CIRCLED,
+    DASHES,
+    FRACTIONS,
+    KANJI_DIGITS,
+    KANJI_NUMERALS,
+    MINUSES,
+    SUBSCRIPTS,
+    SUPERSCRIPTS,
+    TILDES,
+    VALUES,
+    circled_value,
+    plain,
+)
+
+_NUMBER = r"(?>\d{1,3}(?:[,，]\d{3}){1,6}(?!\d)|\d++)(?:[.．]\d++)?+"
+_NUMERAL = rf"[\d{KANJI_NUMERALS}]"
+_AMOUNT = rf"""
+    (?P<sign>(?<![\dA-Za-z)）%％{DASHES}])[{MINUSES}]|[▲△▼▽](?=[\d,.]{{1,20}}{{loss}})|(?<=\w)▼)?
+    (?P<money>{{currency}})?
+    (?:(?:(?P<whole>\d{{1,4}})\ ?)?(?P<glyph>[{FRACTIONS}])
+      |(?:(?P<mixed>\d{{1,3}})\ )?(?P<fraction>\d{{1,4}}[/⁄／]\d{{1,4}})(?![\d/／])
+      |(?P<number>{_NUMBER})(?P<power>{POWER})?)
+    (?P<myriads>[万億兆]?)
+    (?:\ ?(?P<unit>{{unit}}|{{currency}}(?!\d)|["”])(?![A-Za-z]))?
+    (?:/(?P<per>{{unit}})(?![A-Za-z]))?
+    (?P<counter>{{counter}})?
+"""
+
+
+def _amount(match: Match, lexicon: Lexicon) -> str:
+    words = match["number"] or _fraction(match, lexicon)
+    if match["power"]:
+        words += _power(match["power"], lexicon)
+    unit = match["unit"] or match["money"] or ""
+    if unit in ('"', "”") and is_inch(match.string, match.start("unit"), words):
+        unit = "″"
+    name = lexicon.units.get(unit) or lexicon.currencies.get(unit, unit)
+    words = (lexicon.words["minus"] if match["sign"] else "") + words + match["myriads"]
+    words = name.format(words) if "{}" in name else words + name
+    if match["per"]:
+        words += lexicon.words["per"] + lexicon.units[match["per"]].replace("{}", "")
+    return words + (match["counter"] or "")
+
+
+def _fraction(match: Match, lexicon: Lexicon) -> str:
+    top, bottom = plain(match["glyph"] or match["fraction"]).split("/")
+    text, whole = match.string, match["whole"] or match["mixed"]
+    is_date = 1 <= int(top) <= 12 and 1 <= int(bottom) <= 31 and not (match["glyph"] or whole)
+    if is_date and (lexicon.after("date", text, match.end()) or not int(top) < int(bottom) <= 10):
+        return lexicon.say("month day", month=str(int(top)), day=str(int(bottom)))
+    fraction = lexicon.say("fraction", top=top, bottom=bottom)
+    return lexicon.say("mixed", whole=whole, fraction=fraction) if whole else fraction
+
+
+def _power(written: str, lexicon: Lexicon) -> str:
+    exponent = plain(written).strip("^()+").replace("-", lexicon.words["minus"])
+    return lexicon.say("power", exponent=exponent)
+
+
+def _date(match: Match, lexicon: Lexicon) -> str | None:
+    year, month, day = (int(match[name]) for name in ("year", "month", "day"))
+    if not (1 <= month <= 12 and 1 <= day <= 31):
+        return None
+    date = lexicon.say("month day", month=str(month), day=str(day))
+    return lexicon.say("date year", year=str(year), date=date)
+
+
+def _time(match: Match, lexicon: Lexicon) -> str:
+    parts = zip(match.groups("0"), lexicon.words["clock"], strict=True)
+    hour, *rest = ((int(digits), counter) for digits, counter in parts)
+    return "".join(f"{value}{counter}" for value, counter in [hour, *(e for e in rest if e[0])])
+
+
+def _chain(match: Match, lexicon: Lexicon) -> str | None:
+    """An address or a telephone number. Two plain numbers are more likely a range."""
+    groups = re.findall(r"\d+", match[0])
+    is_code = len(groups) > 2 or int(groups[0][0]) == 0 or list(map(len, groups)) == [3, 4]
+    text = match.string
+    if is_code or lexicon.after("address", text, match.end()):
+        return lexicon.words["chain"].join(groups)
+    if lexicon.before("address", text, match.start()) or re.search(
+        "[丁目町区]$", text[match.start() - 1 : match.start()]
+    ):
+        return lexicon.words["chain"].join(groups)
+    if lexicon.after("sum", text, match.end()):
+        return lexicon.words["minus"].join(groups)
+    is_score = int(groups[0]) >= int(groups[1]) and len(groups[0]) < 4
+    if is_score and "−" in match[0] and not lexicon.after("score", text, match.end()):
+        return lexicon.words["minus"].join(groups)
+    return lexicon.words["score"].join(groups) if is_score else None
+
+
+def _circled(match: Match, lexicon: Lexicon) -> str:
+    """A pause keeps the number apart from one beside it."""
+    text, pause = match.string, lexicon.words["pause"]
+    before = pause if text[match.start() - 1 : match.start()].isdecimal() else ""
+    after = pause if re.compile(rf"[\d{VALUES}]").match(text, match.end()) else ""
+    return f"{before}{circled_value(match[0])}{after}"
+
+
+def _kanji_digits(match: Match, lexicon: Lexicon) -> str | None:
+    """`二〇二四` gives `2024`. `〇〇` alone is a blank, and no number."""
+    if "〇" not in match[0] or not match[0].strip("〇"):
+        return None
+    return "".join(str(KANJI_DIGITS.index(digit)) for digit in match[0])
+
+
+def _word(name: str, pattern: str) -> Rule:
+    return Rule("sign word", pattern, lambda _, lexicon: lexicon.words[name])
+
+
+RULES = [
+    Rule(
+        "digit",
+        rf"(?P<year>[12１２]\d{{3}})([/／.{MINUSES}])(?P<month>\d\d?)\2(?P<day>\d\d?)(?![\d.-]\d|\d)",
+        _date,
+        ranges=True,
+    ),
+    Rule("digit", r"(\d\d?)[:：]([0-5０-５]\d)(?:[:：](\d\d))?(?!\d)", _time, ranges=True),
+    Rule("digit", rf"\d{{1,9}}(?:[{DASHES}]\d{{1,9}}){{1,9}}(?!\d|[.,:：/]\d)", _chain),
+    Rule("digit", rf"[{KANJI_DIGITS}]++", _kanji_digits, ranges=True),
+    Rule("digit sign", _AMOUNT, _amount, ranges=True),
+    _word("minus", rf"(?<=[\d)）])\ ?[{MINUSES}]\ ?(?=[\d.]{{1,20}}\ ?[=＝])|−(?=\ ?[\dA-Za-z(])"),
+    _word("from", rf"(?<={_NUMERAL})[{DASHES}{TILDES}](?={_NUMERAL})"),
+    _word(
+        "from",
+        rf"(?:(?<=\d)|(?<={_NUMERAL}{{counter_end}})|(?<=\d\w{{counter_end}})|(?<=\d\w\w{{counter_end}}))[{TILDES}]",
+    ),
+    _word("score", r"(?<=\d)[:：](?=\d)"),
+    _word("times", r"(?:(?<=[\d)])|(?<=[\d)]\ ))[x*＊×](?=\ ?[\d(])"),
+    _word("number", r"(?:[\#＃№]|No\.)(?=\ ?\d)"),
+    Rule("sign", rf"(?<=[A-Za-z)）]){POWER}", lambda match, lexicon: _power(match[0], lexicon)),
+    Rule("sign", f"[{CIRCLED}{SUBSCRIPTS}{SUPERSCRIPTS}]", _circled),
+    Rule("sign", "{symbol}", lambda match, lexicon: lexicon.symbols[match[0]]),
+    Rule(
+        "sign", "(?![′″]){unit}", lambda match, lexicon: lexicon.units[match[0]].replace("{}", "")
+    ),
+]
