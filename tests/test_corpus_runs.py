@@ -105,7 +105,7 @@ def test_a_run_that_is_killed_three_times_equals_one_that_was_not(encode, tmp_pa
 
     def counting(self, tokens):
         with work.open("a") as file:
-            file.write("." * int(tokens.mask.any(axis=1).sum()))
+            file.write("." * int(tokens.mask.sum()))
         return condition(self, tokens)
 
     monkeypatch.setattr(Conditioner, "condition", counting)
@@ -126,8 +126,8 @@ def test_a_run_that_is_killed_three_times_equals_one_that_was_not(encode, tmp_pa
         assert rows_of(out) == rows_of(whole)
         assert files_of(out).keys() == files_of(whole).keys()
         assert json_lines(out / "skipped.jsonl") == json_lines(whole / "skipped.jsonl")
-        sizes = [len(mask) for _, mask in read_shards(whole)]
-        assert [len(mask) for _, mask in read_shards(out)] == sizes
+        sizes = [mask.sum() for _, mask in read_shards(whole)]
+        assert [mask.sum() for _, mask in read_shards(out)] == sizes
         assert sum(sizes) <= len(work.read_text()) <= sum(sizes) + 3 * max(sizes)
 
 

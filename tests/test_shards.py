@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from corpora import encode, rows_of  # noqa: F401
 from fixtures import TEXTS, write_json
-from helpers import PEAK_MB, error, real_rows, run_python
+from helpers import FAMILIES, PEAK_MB, error, real_rows, run_python
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
@@ -53,11 +53,13 @@ def test_ids_only(encode, model, tmp_path):
     assert rows == list(map(model("irodori").tokenizer.encode, TEXTS)) * 200
 
 
-@pytest.mark.parametrize("family", ["pocket", "irodori", "onnx"])
-@pytest.mark.parametrize(("store", "tolerance"), [("float32", 1e-5), ("float16", 1e-3)])
+@pytest.mark.parametrize(
+    ("family", "store", "tolerance"),
+    [*((family, "float32", 1e-5) for family in FAMILIES), ("low-rank", "float16", 1e-3)],
+)
 def test_any_rows_collate_as_condition_pads(encode, model, tmp_path, family, store, tolerance):
     texts = ["The cat."] * 20 + [*TEXTS, ""] * 2  # The first shard has no padding.
-    encode(texts, family, "--key-column", "id", "--store", store)
+    encode(texts, family, "--key-column", "id", "--store", store, "--allow-unknown")
     assert load_file(tmp_path / "out/shard-000000.safetensors")["states"].dtype == store
     shards = pickle.loads(pickle.dumps(Shards(tmp_path / "out")))
     assert len(shards) == len(texts)
@@ -73,6 +75,14 @@ def test_any_rows_collate_as_condition_pads(encode, model, tmp_path, family, sto
     assert np.array_equal(batch.states[~batch.mask], expected.states[~batch.mask])
     assert next(read_shards(tmp_path / "out")).states.dtype == np.float32
     assert shards.collate([]).states.shape == (0, 0, model(family).dim)
+
+
+@pytest.mark.parametrize("family", ["pocket", "irodori"])
+def test_a_shard_may_have_only_empty_rows(encode, model, tmp_path, family):
+    encode(["", ""], family, "--store", "float16")
+    shards = Shards(tmp_path / "out")
+    for batch in (shards.collate(shards), *read_shards(tmp_path / "out")):
+        assert batch.states.shape == (2, 0, model(family).dim)
 
 
 def test_shards_are_a_sequence(encode, model, tmp_path):

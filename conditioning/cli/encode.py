@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from conditioning.cli.options import (
     add_encoding_option,
@@ -20,6 +20,7 @@ from conditioning.conditioner import Conditioner
 from conditioning.corpus.lines import STDIN
 from conditioning.corpus.rows import FORMATS, Corpus
 from conditioning.corpus.shard_file import STORES, save_tensors
+from conditioning.encoders.specs import TableSpec
 from conditioning.loading.loader import find_tokenizer, open_model
 from conditioning.loading.model import tokenizer_identity
 from conditioning.loading.runners import PRECISIONS
@@ -75,16 +76,24 @@ def run(args: Namespace) -> None:
     (_encode_corpus if args.input else _encode_texts)(args)
 
 
-def _open(args: Namespace) -> tuple[Tokenizer, Conditioner | None, dict[str, Any]]:
-    """The tokenizer, the model unless only ids are wanted, and the identity for the output."""
+class _Opened(NamedTuple):
+    tokenizer: Tokenizer
+    identity: dict[str, Any]  # for the output
+    model: Conditioner | None = None  # None after --ids-only
+    is_table: bool = False
+
+
+def _open(args: Namespace) -> _Opened:
     if args.ids_only:
         tokenizer = find_tokenizer(recipe_of(args))
-        return tokenizer, None, tokenizer_identity(args.model, tokenizer)
+        return _Opened(tokenizer, tokenizer_identity(args.model, tokenizer))
     found, model = open_model(recipe_of(args))
-    return found.tokenizer, model, found.identity() if args.output else {}
+    identity = found.identity() if args.output else {}
+    return _Opened(found.tokenizer, identity, model, isinstance(found.spec, TableSpec))
 
 
 def _encode_corpus(args: Namespace) -> None:
+    from conditioning.corpus.blocks import BlockTokenizer
     from conditioning.corpus.destination import SKIPPED, claim
     from conditioning.corpus.encoding import CorpusJob
     from conditioning.corpus.writer import ShardWriter, resume
@@ -100,7 +109,7 @@ def _encode_corpus(args: Namespace) -> None:
     with claim(folder, may_have_files=args.overwrite or args.resume) as destination:
         if corpus.is_file and destination.owns(Path(args.input)):
             raise FileExistsError(f"{args.input} is a part of the run in {folder}; copy it out")
-        tokenizer, model, identity = _open(args)
+        tokenizer, identity, model, is_table = _open(args)
         options = corpus.identity() | {name: getattr(args, name) for name in _DECIDING}
         options["tokenizer_sha256"] = tokenizer_digest(recipe_of(args))
         plan = {"model": identity, "options": options}
@@ -113,10 +122,8 @@ def _encode_corpus(args: Namespace) -> None:
             print(f"{folder} is finished already", file=sys.stderr)
             return
         earlier = writer.rows
-        job = CorpusJob(
-            corpus, tokenizer, model, args.max_len, args.truncate, args.store, args.skip_bad
-        )
-        job.write(writer)
+        blocks = BlockTokenizer(tokenizer, args.max_len, args.truncate, args.skip_bad)
+        CorpusJob(corpus, blocks, model, is_table, args.store).write(writer)
     notes = {
         "written earlier": earlier,
         "empty": writer.empty,
@@ -128,7 +135,7 @@ def _encode_corpus(args: Namespace) -> None:
 
 def _encode_texts(args: Namespace) -> None:
     with output_file(Path(args.output), args.overwrite) if args.output else nullcontext():
-        tokenizer, model, identity = _open(args)
+        tokenizer, identity, model, _ = _open(args)
         tokens = tokenizer.encode_padded(args.text, args.max_len, truncate=args.truncate)
         tensors = tokens._asdict() | ({"states": model.condition(tokens).states} if model else {})
         if args.output:

@@ -55,6 +55,10 @@ class BlockTokenizer:
     truncate: bool
     skip_bad: bool
 
+    @property
+    def pad_id(self) -> int:
+        return self.tokenizer.pad_id
+
     def blocks(
         self, rows: Rows, most: int, after_line: int
     ) -> Iterator[tuple[Block, list[LineError]]]:

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from tqdm import tqdm
@@ -16,7 +15,6 @@ from conditioning.corpus.shard_file import key_tensors
 from conditioning.corpus.writer import ShardWriter
 from conditioning.errors import TextError
 from conditioning.results import Floats, Tokens
-from conditioning.tokens.tokenizer import Tokenizer
 
 _ID_BLOCK_ROWS = 8192
 # An encoder is slow, so its shards are small: a run that is stopped loses one.
@@ -28,12 +26,10 @@ _SHARD_BYTES = 64 << 20
 @dataclass(frozen=True)
 class CorpusJob:
     corpus: Corpus
-    tokenizer: Tokenizer
+    tokenizer: BlockTokenizer
     model: Conditioner | None  # None writes ids alone
-    max_len: int | None
-    truncate: bool
+    is_table: bool  # Then a token's state does not depend on its neighbours or its place.
     store: str
-    skip_bad: bool
 
     def write(self, writer: ShardWriter) -> None:
         """Write the rows after those that `writer` has, and finish its run."""
@@ -65,7 +61,7 @@ class CorpusJob:
                     writer.skip(bad)
                     first_bad = first_bad or bad[0]
                 for shard in self._shards(block):
-                    width = self.max_len or int(shard.lengths.max())
+                    width = self.tokenizer.max_len or int(shard.lengths.max())
                     writer.write(self._tensors(shard), width, self.tokenizer.pad_id)
                     progress.update(len(shard.lines))
         if not writer.rows:
@@ -76,15 +72,14 @@ class CorpusJob:
             )
 
     def _blocks(self, writer: ShardWriter) -> Iterator[tuple[Block, list[LineError]]]:
-        tokenizer = BlockTokenizer(self.tokenizer, self.max_len, self.truncate, self.skip_bad)
         most = _STATE_BLOCK_ROWS if self.model else _ID_BLOCK_ROWS
-        return tokenizer.blocks(self.corpus.rows(), most, after_line=writer.last_line)
+        return self.tokenizer.blocks(self.corpus.rows(), most, after_line=writer.last_line)
 
     def _shards(self, block: Block) -> Iterator[Block]:
         """Where a shard ends depends only on its own rows, so a resumed run cuts alike."""
         most_tokens = _SHARD_BYTES // (4 * self.model.dim if self.model else 8)
         while count := len(block.lines):
-            widths = np.maximum.accumulate(np.maximum(block.lengths, self.max_len or 1))
+            widths = np.maximum.accumulate(np.maximum(block.lengths, self.tokenizer.max_len or 1))
             fitting = np.count_nonzero(widths * np.arange(1, count + 1) <= most_tokens)
             shard, block = block.split(max(int(fitting), 1))
             yield shard
@@ -98,20 +93,23 @@ class CorpusJob:
         if self.corpus.key_column:
             tensors |= key_tensors([str(key) for key in shard.keys])
         if self.model:
-            try:
-                states, mask = self.model.condition(shard.padded(self.tokenizer.pad_id))
-            except TextError as error:
-                raise LineError(int(shard.lines[error.row]), error.problem) from None
-            tensors |= {"states": self._stored(states[mask], shard), "pad_state": self._pad_state}
+            tensors["states"] = self._stored(self._states(self.model, shard), shard)
+            # What a padded position holds: zeros, or the pad row of a table.
+            padding = Tokens(np.full((1, 1), self.tokenizer.pad_id), np.zeros((1, 1), dtype=bool))
+            tensors["pad_state"] = self.model.condition(padding).states[0, 0]
         return tensors
 
-    @cached_property
-    def _pad_state(self) -> Floats:
-        """What a padded position holds: zeros, or the pad row of a table."""
-        assert self.model
-        padding = Tokens(np.full((1, 1), self.tokenizer.pad_id), np.zeros((1, 1), dtype=bool))
-        state: Floats = self.model.condition(padding).states[0, 0]
-        return state
+    def _states(self, model: Conditioner, shard: Block) -> Floats:
+        """Those of the real tokens, end to end."""
+        if self.is_table:  # Padding them, and taking it off again, would be most of the work.
+            ids = shard.ids[:, None]
+            states = model.condition(Tokens(ids, np.ones(ids.shape, dtype=bool))).states
+            return states.reshape(-1, model.dim)
+        try:
+            states, mask = model.condition(shard.padded(self.tokenizer.pad_id))
+        except TextError as error:
+            raise LineError(int(shard.lines[error.row]), error.problem) from None
+        return states[mask]
 
     def _stored(self, states: Floats, shard: Block) -> np.ndarray:
         try:

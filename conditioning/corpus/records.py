@@ -7,11 +7,14 @@ not: speech corpora are written without quoting, so `"Hi," he said` is one plain
 import csv
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 from conditioning.corpus.lines import DamagedLine, LineError
 
 Record = tuple[int, list[str]]  # the line that it starts on, and its cells
+_STRETCH_LINES = 256
 
 
 class _Feed:
@@ -61,18 +64,33 @@ class Dialect:
         """`number` is that of the first line."""
         lines = iter(lines)
         feed = _Feed(lines)
-        # After `a, "b, c"` the quotes would otherwise count as text.
-        reader = csv.reader(feed, delimiter=self.delimiter, strict=True, skipinitialspace=True)
-        waiting = feed.waiting
-        while (line := waiting.popleft() if waiting else next(lines, None)) is not None:
-            if '"' not in line and not isinstance(line, DamagedLine):
-                yield number, self._split(line)
-                number += 1
+        reader, waiting = self._reader(feed), feed.waiting
+        while stretch := list(islice(lines, _STRETCH_LINES)):
+            if (rows := self._plain_csv(stretch)) is not None:
+                yield from enumerate(rows, number)
+                number += len(rows)
                 continue
-            waiting.appendleft(line)
-            feed.taken.clear()
-            yield self._quoted_record(reader, feed, number)
-            number += len(feed.taken)
+            waiting.extend(stretch)
+            while waiting:
+                if '"' in waiting[0] or isinstance(waiting[0], DamagedLine):
+                    feed.taken.clear()
+                    yield self._quoted_record(reader, feed, number)
+                    number += len(feed.taken)
+                else:
+                    yield number, self._split(waiting.popleft())
+                    number += 1
+
+    def _plain_csv(self, lines: list[str]) -> list[list[str]] | None:
+        """The cells of many lines at once, where each line is a sound row of CSV."""
+        if self.is_strict and not self.last_takes_rest and DamagedLine not in map(type, lines):
+            with suppress(csv.Error):
+                rows = list(self._reader(lines))
+                return rows if len(rows) == len(lines) else None
+        return None
+
+    def _reader(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        # After `a, "b, c"` the quotes would otherwise count as text.
+        return csv.reader(lines, delimiter=self.delimiter, strict=True, skipinitialspace=True)
 
     def _split(self, line: str) -> list[str]:
         """The cells of a line in which no quote is special."""
