@@ -216,7 +216,7 @@ def test_errors(tokenizer):
         tokenizer.split("👨‍👩‍👧", 8)
     with pytest.raises(ValueError, match="max_tokens must be at least 1"):
         tokenizer.splitter(0)
-    with pytest.raises(ValueError, match="language 'english'"):
+    with pytest.raises(ValueError, match="not 'english'"):
         tokenizer.split("a", language="english")
     with pytest.raises(TypeError, match="not bytes"):
         tokenizer.splitter().feed(b"a")

@@ -47,11 +47,13 @@ class Markdown(Reader):
                 self._fence(token["ticks"])
             case "quote" if self._block in ("", "prose"):
                 self._start("quote")
-            case "heading" | "item":
-                self._start(kind)
-                self._is_in_list = kind == "item"
-                self._may_be_code = kind == "heading"
-                self.syntax = tokens.INLINE if kind == "heading" else tokens.LINE_START
+            case "heading":
+                self._start("heading")
+                self._is_in_list, self._may_be_code, self.syntax = False, True, tokens.INLINE
+            case "item" | "numbered":
+                self._start("item")
+                self._is_in_list, self._may_be_code = True, False
+                self.syntax = tokens.LINE_START if kind == "item" else tokens.INLINE
             case "divider" | "row":
                 self._start("table")
                 self.syntax = tokens.INLINE

@@ -26,8 +26,9 @@ LINE_START = Syntax(
     divider=_DIVIDER,
     quote=r"\h{0,8}>(?![=\d]) ?",
     heading=r" {0,3}(?:\#{1,6}+(?!\S)|\#{2,6}+(?=\p{L}))",
+    item=rf"\h*+(?:[-*+•]\h++(?:\[[ xX]\]\h)?|{_FOOTNOTE}:)",
     # An item keeps its number, which may be a part of what is said.
-    item=rf"\h*+(?:[-*+•]\h++(?:\[[ xX]\]\h)?|(?=[0-9]{{1,3}}[.)]\h)|{_FOOTNOTE}:)",
+    numbered=r"\h*+(?=[0-9]{1,3}[.)]\h)",
     definition=rf" {{0,3}}\[[^\]\r\n]{{1,80}}+\]:\h*+(?=\S*?(?:[/#]|\.\w))\S++{_TITLE}{LINE_END}",
     row=rf"\h*+\|(?:(?=\h)|{_IN_HEADER})",
     indent=r"\h*+(?=(?P<first>.?))",

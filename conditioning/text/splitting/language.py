@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-import regex
 from yasbd.rules import get_supported_langs, load_rule
 from yasbd.rules.base import Rules
 
-_CODE = regex.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]{1,12})*")
+from conditioning.text.spoken.languages import check_language
+
 # Marks that end a sentence in one language only, or that its writers type for one that does.
 _OWN_STOPS = {"el": ";", "hy": ":", "am": "::|፡፡", "hi": r"\|", "mr": r"\|", "bn": r"\|"}
 # Where `3.` is an ordinal.
@@ -55,11 +55,7 @@ def yasbd_ends(rules: Rules, before: str, after: str) -> bool:
 
 def find_language(code: str) -> Language:
     """A language that yasbd has no rules for gets its general ones."""
-    if not isinstance(code, str):
-        raise TypeError(f"language must be a code such as 'en', not {type(code).__name__}")
-    if not (match := _CODE.fullmatch(code.lower())):
-        raise ValueError(f"the language {code!r} is not an ISO 639 code, such as 'en' or 'pt-br'")
-    return _language(match[1])
+    return _language(check_language(code).partition("-")[0])
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import regex
 
+from conditioning.text import spoken
 from conditioning.text.splitting.draft import Draft
 
 _LONGEST_TAG = 120
@@ -14,10 +15,10 @@ _JOINED = regex.compile(r"\.(?:\s\.){2,8}|\p{L}[-‐\xad]\h{0,4}\r?\n\h{0,32}\p{
 
 def unbroken(draft: Draft, reach: int, stop: int | None, language: str) -> list[tuple[int, int]]:
     """Those that start before `reach`, in a sentence that may be known to end at `stop`."""
-    horizon = reach + 64 if stop is None else min(reach + 64, stop)
+    horizon = reach + spoken.MAX_SPAN if stop is None else min(reach + spoken.MAX_SPAN, stop)
     draft.need(horizon)
     text = draft.text[:horizon]
-    spans = [*(match.span() for match in _JOINED.finditer(text))]
+    spans = [*spoken.spans(text, language), *(match.span() for match in _JOINED.finditer(text))]
     for opener in _TAG_START.finditer(text, 0, reach + 1):
         start = opener.start()
         closer = draft.search(_TAG_ENDS[opener[0]], start + 1, start + _LONGEST_TAG)
