@@ -63,9 +63,18 @@ def test_normalisation_runs_once(folders):
         assert ruled.decode(ids) == "あ;あ"
 
 
-def test_t5_rules_cut_at_whitespace_as_transformers_does(folders):
-    ruled = load_tokenizer(folders / "t5", rules="t5")
-    assert ruled.encode("the   cat\n") == ruled.encode("the cat")
+def test_t5_rules_cut_at_whitespace(folders):
+    file, text = folders / "t5/tokenizer.json", "the   cat\nwoke\tup"
+    bare = load_tokenizer(file, allow_unknown=True)
+    assert load_tokenizer(file, rules="t5").encode(text) == bare.encode("the cat woke up")
+    assert bare.encode(text) != bare.encode("the cat woke up")
+
+
+def test_t5_rules_equal_transformers(folders, transformers):
+    upstream = transformers.T5Tokenizer.from_pretrained(folders / "t5", extra_ids=0)
+    ruled = load_tokenizer(folders / "t5/tokenizer.json", rules="t5")
+    for text in ["the   cat\nwoke\tup ", " Gate 9 ;  open", *fixtures.ENGLISH]:
+        assert ruled.encode(text) == upstream.encode(text)
 
 
 @pytest.mark.parametrize(
@@ -241,7 +250,7 @@ def test_rules_that_do_not_fit(folders):
 def test_imports_no_runtime(folders):
     code = """
 import sys, conditioning
-conditioning.load_tokenizer(sys.argv[1]).encode_padded(["a"] * 999)
+conditioning.load_tokenizer(sys.argv[1]).encode_padded(["a"] * 2000)
 print(sorted({"onnx", "onnxruntime", "numba", "tiktoken", "torch"} & set(sys.modules)))
 """
     assert run_python(code, folders / "irodori") == "[]\n"

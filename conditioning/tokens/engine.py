@@ -2,16 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from conditioning.errors import FormatError
 from conditioning.results import Ragged
-from conditioning.tokens.unigram.vocabulary import UnigramVocabulary
-
-if TYPE_CHECKING:
-    from conditioning.tokens.unigram.kernel import UnigramKernel
 
 
 class Engine(ABC):
@@ -78,16 +72,3 @@ class Engine(ABC):
     def splitting_on_whitespace(self) -> "Engine":
         """This engine, with the text cut at whitespace before its own pre-tokenizer."""
         return self
-
-    def unigram_vocabulary(self) -> UnigramVocabulary | None:
-        """A description for the kernel, if the kernel can stand in for this engine."""
-        return None
-
-    @cached_property
-    def kernel(self) -> "UnigramKernel | None":
-        if find_spec("numba") is None or (vocabulary := self.unigram_vocabulary()) is None:
-            return None
-        from conditioning.tokens.unigram.kernel import UnigramKernel
-
-        kernel = UnigramKernel(vocabulary)
-        return kernel if kernel.agrees_with(self.encode) else None

@@ -9,31 +9,20 @@ from conditioning.results import Ints, Ragged, Tokens, mask_of
 _THREAD_VALUES = 1 << 18
 
 
-def unwritten(rows: int, width: int) -> Ints:
-    check_result_size((rows, width), 8)
-    return np.empty((rows, width), dtype=np.int64)
-
-
-def resized(ids: Ints, width: int, pad_id: int) -> Ints:
-    """`ids`, cut or padded to a width."""
-    if width == ids.shape[1]:
-        return ids
-    result, kept = unwritten(len(ids), width), min(width, ids.shape[1])
-
-    def write(rows: slice) -> None:
-        result[rows, :kept] = ids[rows, :kept]
-        result[rows, kept:] = pad_id
-
-    # Most of the time goes to touching new memory, which the cores can share.
-    in_threads(write, len(ids), max(_THREAD_VALUES // max(width, 1), 1))
-    return result
-
-
 def pad(rows: Ragged, width: int | None, pad_id: int) -> Tokens:
     """`width` is that of the longest row by default, and never less."""
-    ids = resized(unwritten(len(rows.lengths), 0), width or rows.longest, pad_id)
-    mask = mask_of(rows.lengths, ids.shape[1])
-    ids[mask] = rows.ids
+    count, width = len(rows.lengths), width or rows.longest
+    check_result_size((count, width), 8)
+    ids, mask = np.empty((count, width), dtype=np.int64), mask_of(rows.lengths, width)
+    ends = rows.lengths.cumsum()
+
+    def write(part: slice) -> None:
+        block = ids[part]
+        block.fill(pad_id)
+        block[mask[part]] = rows.ids[ends[part.start - 1] if part.start else 0 : ends[part][-1]]
+
+    # Most of the time goes to touching new memory, which the cores can share.
+    in_threads(write, count, max(_THREAD_VALUES // max(width, 1), 1))
     return Tokens(ids, mask)
 
 

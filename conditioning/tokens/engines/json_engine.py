@@ -18,7 +18,6 @@ from conditioning.tokens.engines.panics import loading
 from conditioning.tokens.engines.rare_pieces import RarePieces
 from conditioning.tokens.engines.spelling import spell
 from conditioning.tokens.padding import with_rows
-from conditioning.tokens.unigram.vocabulary import UnigramVocabulary, from_tokenizer_json
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class JsonEngine(Engine):
             self.vocab_size = json_spec.vocab_size(spec)
             self.roles = json_spec.roles(source.config)
             self.template = json_spec.template(spec)
-            self._is_unigram = json_spec.is_unigram(spec)
+            self.is_unigram = json_spec.is_unigram(spec)
             self._names = json_spec.control_tokens(spec, source.config, source.tags)
             self._outline = json_spec.without_vocabulary(json_spec.mark_special(spec, self._names))
 
@@ -90,25 +89,26 @@ class JsonEngine(Engine):
         return frozenset(token_id for token_id in found if token_id is not None)
 
     @cached_property
-    def _splits(self) -> dict[int, list[int]]:
+    def splits(self) -> dict[int, list[int]]:
+        """The pieces that always give way to their parts."""
         rare = self.source.rare_pieces
         return rare.split_ids(self, self._backend.encode) if rare else {}
 
     @cached_property
     def _watched(self) -> frozenset[int]:
         """The ids that cannot stay as the library gives them."""
-        return self.control_ids.union(self._splits)
+        return self.control_ids.union(self.splits)
 
     def encode(self, text: str) -> list[int]:
         ids = self._backend.encode(text)
         if self._watched.isdisjoint(ids):
             return ids
-        if self._is_unigram and not self.control_ids.isdisjoint(ids):
+        if self.is_unigram and not self.control_ids.isdisjoint(ids):
             ids = self._twin.encode(text)
         return [part for each in self._split(ids) for part in self._as_text(each)]
 
     def _split(self, ids: list[int]) -> list[int]:
-        return [part for each in ids for part in self._splits.get(each, (each,))]
+        return [part for each in ids for part in self.splits.get(each, (each,))]
 
     def _as_text(self, token_id: int) -> list[int]:
         if token_id not in self.control_ids or token_id == self.unk_id:
@@ -173,18 +173,14 @@ class JsonEngine(Engine):
         return self._with(tags=frozenset(tags))
 
     def avoiding_rare_pieces(self, options: Mapping[str, Any]) -> Engine:
-        if not self._is_unigram:
+        if not self.is_unigram:
             return super().avoiding_rare_pieces(options)
         return self._with(rare_pieces=RarePieces.of(options))
 
     def splitting_on_whitespace(self) -> Engine:
         return self._with(split_on_whitespace=True)
 
-    def unigram_vocabulary(self) -> UnigramVocabulary | None:
-        if not self._is_unigram:
-            return None
-        spec = self._outline
-        if self.source.split_on_whitespace:
-            spec = json_spec.split_on_whitespace(spec)
-        vocab = self._backend.scored_pieces()
-        return from_tokenizer_json(spec, vocab, self.control_ids, self._splits.keys())
+    def spec_in_use(self) -> Spec:
+        """A Unigram file with its changes, and with the scores as the library has them."""
+        spec = json_spec.with_vocabulary(self._outline, self._backend.scored_pieces())
+        return json_spec.split_on_whitespace(spec) if self.source.split_on_whitespace else spec

@@ -11,7 +11,6 @@ from conditioning.errors import FormatError
 from conditioning.results import Ragged
 from conditioning.tokens.engine import Engine
 from conditioning.tokens.engines.losses import LostCharacters, vanishing
-from conditioning.tokens.unigram.vocabulary import UnigramVocabulary, from_model_proto
 
 # Below this, starting threads costs more than they save.
 _TEXTS_PER_THREAD = 64
@@ -27,7 +26,7 @@ _OWN_RULES = b"\n\x0cuser_defined"
 class SentencePieceEngine(Engine):
     def __init__(self, model: bytes, label: str) -> None:
         self.label = label
-        self._model = model
+        self.model = model
         try:
             self._processor = SentencePieceProcessor(model_proto=model)
         except (RuntimeError, ValueError):
@@ -41,7 +40,7 @@ class SentencePieceEngine(Engine):
         self._lost = LostCharacters(vanishing(self, str.isalnum))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SentencePieceEngine, (self._model, self.label)
+        return SentencePieceEngine, (self.model, self.label)
 
     @cached_property
     def _control_ids(self) -> frozenset[int]:
@@ -80,9 +79,6 @@ class SentencePieceEngine(Engine):
 
     def id_to_token(self, token_id: int) -> str | None:
         return str(self._processor.id_to_piece(token_id))
-
-    def unigram_vocabulary(self) -> UnigramVocabulary | None:
-        return from_model_proto(self._model) if IS_RECENT else None
 
 
 def _has_settings(model: bytes) -> bool:

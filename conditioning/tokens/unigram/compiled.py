@@ -6,11 +6,19 @@ from typing import Any, TypeVar, cast
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_CACHED: list[Any] = []
 
 
 def compiled(function: Function) -> Function:
     """Without the GIL, so plain threads run it in parallel: Numba's own do not survive a fork."""
     try:
-        return cast(Function, numba.njit(nogil=True, cache=True)(function))
+        _CACHED.append(numba.njit(nogil=True, cache=True)(function))
+        return cast(Function, _CACHED[-1])
     except RuntimeError:  # No folder is writable for the cache.
         return cast(Function, numba.njit(nogil=True)(function))
+
+
+def clear_cache() -> None:
+    """Numba fails on a damaged file of its cache every time, and never replaces it."""
+    for function in _CACHED:
+        function.recompile()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from conditioning.common.threads import in_threads
-from conditioning.results import Ints
+from conditioning.results import Ints, Ragged
 from conditioning.tokens.unigram import viterbi
 from conditioning.tokens.unigram.trie import PIECE, build_trie, end_to_end
 from conditioning.tokens.unigram.vocabulary import DEFER, SPACE, UnigramVocabulary
@@ -59,32 +59,26 @@ class UnigramKernel:
             vocabulary.plain_only,
         )
 
-    def write(self, texts: list[str], ids: Ints, column: int, room: int, pad_id: int = 0) -> Ints:
-        """Write ids into `ids[:, column : column + room]`, and padding into the rest.
-
-        Returns each text's full count, or -1 for a text that only the engine can encode.
-        """
+    def encode(self, texts: list[str]) -> tuple[Ragged, Ints]:
+        """The texts' ids, and the rows that it left empty, since only the engine can do them."""
         lengths = np.empty(len(texts), dtype=np.int64)
+        blocks = {}
 
         def work(rows: slice) -> None:
             points, offsets = end_to_end(texts[rows])
-            viterbi.encode_rows(
-                points,
-                offsets,
-                *self._tables,
-                ids[rows],
-                column,
-                room,
-                pad_id,
-                lengths[rows],
-            )
+            # A character is four bytes at most, and a text may gain a space.
+            ids = np.empty(4 * len(points) + len(offsets), dtype=np.int32)
+            written = viterbi.encode_rows(points, offsets, *self._tables, ids, lengths[rows])
+            blocks[rows.start] = ids[:written].copy()
 
         in_threads(work, len(texts), _BLOCK)
-        return lengths
+        ids = np.concatenate([blocks[start] for start in sorted(blocks)], dtype=np.int64)
+        left = np.flatnonzero(lengths < 0)
+        lengths[left] = 0
+        return Ragged(ids, lengths), left
 
-    def agrees_with(self, encode: Callable[[str], list[int]]) -> bool:
+    def agrees_with(self, encode_batch: Callable[[list[str]], Ragged]) -> bool:
         """Whether the engine's normaliser leaves alone what the kernel takes it to."""
-        ids = np.zeros((len(_PROBES), 1024), dtype=np.int64)
-        lengths = self.write(_PROBES, ids, 0, ids.shape[1])
-        rows = zip(_PROBES, ids, lengths, strict=True)
-        return all(size < 0 or row[:size].tolist() == encode(text) for text, row, size in rows)
+        rows, left = self.encode(_PROBES)
+        expected = encode_batch(["" if row in left else text for row, text in enumerate(_PROBES)])
+        return all(map(np.array_equal, rows, expected))

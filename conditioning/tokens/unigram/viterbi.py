@@ -27,13 +27,10 @@ def encode_rows(
     split_words: bool,
     plain_only: bool,
     ids: np.ndarray,
-    column: int,
-    room: int,
-    pad_id: int,
     lengths: np.ndarray,
-) -> None:
-    """Write up to `room` ids of each text into its row from `column`, with padding around them,
-    and their full count into `lengths`: -1 for a text that is left to the engine.
+) -> int:
+    """Write the texts' ids end to end, and return their number. A text's own goes into `lengths`:
+    -1 for one that is left to the engine.
 
     `scores` is by node. To spare the search its branches, it is minus infinity where no piece
     ends, and infinity for DEFER, which so is sure to be on the best path.
@@ -43,11 +40,9 @@ def encode_rows(
     best = np.zeros(size, dtype=scores.dtype)
     came_by = np.zeros(size, dtype=np.uint64)  # the last piece's node and, in the low bits, start
     backwards = np.zeros(4 * size, dtype=np.int32)
-    space = letters[_ESCAPED_SPACE]
+    space, written = letters[_ESCAPED_SPACE], 0
     for row in range(len(lengths)):
         text = points[offsets[row] : offsets[row + 1]]
-        for at in range(ids.shape[1]):
-            ids[row, _index(at)] = pad_id
         lengths[row] = -1 if len(text) else 0
         if not 0 < len(text) <= MAX_CHARACTERS or (plain_only and not _is_plain(text)):
             continue
@@ -61,8 +56,10 @@ def encode_rows(
         _search(word, count, nodes, scores, settled, space, split_words, best, came_by)
         found = _trace(text, shift, came_by, nodes, byte_ids, backwards)
         lengths[row] = found
-        for at in range(min(found, room)):
-            ids[row, _index(column + at)] = backwards[_index(found - 1 - at)]
+        for at in range(found):
+            ids[_index(written + at)] = backwards[_index(found - 1 - at)]
+        written += max(found, 0)
+    return written
 
 
 @compiled

@@ -6,7 +6,10 @@ from typing import Literal
 
 import numpy as np
 
+from conditioning.tokens.engine import Engine
+from conditioning.tokens.engines.json_engine import JsonEngine
 from conditioning.tokens.engines.json_spec import Spec, parts
+from conditioning.tokens.engines.sentencepiece_engine import IS_RECENT, SentencePieceEngine
 
 SPACE = "▁"
 # In place of an id: the engine treats this string specially, so its row is left to the engine.
@@ -29,13 +32,22 @@ class UnigramVocabulary:
     replaced: Set[int] = frozenset()  # the ids that the engine exchanges for others
 
 
+def vocabulary_of(engine: Engine) -> UnigramVocabulary | None:
+    """None where the kernel cannot stand in for the engine."""
+    if isinstance(engine, SentencePieceEngine) and IS_RECENT:
+        return _from_model_proto(engine.model)
+    if isinstance(engine, JsonEngine) and engine.is_unigram:
+        return _from_tokenizer_json(engine.spec_in_use(), engine.control_ids, engine.splits.keys())
+    return None
+
+
 def _byte_ids(ids: dict[str, int]) -> list[int]:
     names = [f"<0x{byte:02X}>" for byte in range(256)]
     found = [ids.get(name, DEFER) for name in names]
     return [] if DEFER in found else found
 
 
-def from_model_proto(content: bytes) -> UnigramVocabulary | None:
+def _from_model_proto(content: bytes) -> UnigramVocabulary | None:
     from sentencepiece import sentencepiece_model_pb2 as schema
 
     model = schema.ModelProto.FromString(content)
@@ -63,8 +75,8 @@ def from_model_proto(content: bytes) -> UnigramVocabulary | None:
     )
 
 
-def from_tokenizer_json(
-    spec: Spec, vocab: list[tuple[str, float]], control_ids: Set[int], replaced: Set[int]
+def _from_tokenizer_json(
+    spec: Spec, control_ids: Set[int], replaced: Set[int]
 ) -> UnigramVocabulary | None:
     steps = [
         _effect(part) for stage in ("normalizer", "pre_tokenizer") for part in parts(spec, stage)
@@ -73,8 +85,11 @@ def from_tokenizer_json(
     prefixes = [effect for effect in effects if effect in ("always", "unless_space")]
     if "unknown" in effects or "escape" not in effects or len(prefixes) > 1:
         return None
+    vocab = spec["model"]["vocab"]
     scores = np.array([score for _, score in vocab], dtype=np.float64)
     pieces = {piece: index for index, (piece, _) in enumerate(vocab) if index not in control_ids}
+    if (unk_id := spec["model"].get("unk_id")) is not None:
+        pieces[vocab[unk_id][0]] = DEFER  # Beside an unknown character, it becomes bytes too.
     for added in spec.get("added_tokens", ()):
         if added["id"] not in control_ids:
             pieces[added["content"].replace(" ", SPACE)] = DEFER
