@@ -47,9 +47,9 @@ def _read_config(checkpoint: Checkpoint) -> Config:
 
 def read_spec(checkpoint: Checkpoint) -> GraphSpec:
     config = _read_config(checkpoint)
-    sides = ["text", "caption"] if config.get("use_caption_condition") else ["text"]
+    sides = ["text", "caption"] if config.flag("use_caption_condition", False) else ["text"]
     builds: dict[str, Build]
-    match config["text_encoder_type"]:
+    match config.text("text_encoder_type"):
         case "scratch":
             builds = {side: partial(_transformer, config, side) for side in sides}
         case "pretrained":
@@ -62,41 +62,43 @@ def read_spec(checkpoint: Checkpoint) -> GraphSpec:
             family="irodori",
             checkpoint=checkpoint,
             build=builds[side],
-            dim=config[f"{side}_dim"],
-            rows=config[f"{side}_vocab_size"],
+            dim=config.count(f"{side}_dim"),
+            rows=config.count(f"{side}_vocab_size"),
             output=side,
-            limit=attention_limit(config[f"max_{side}_len"]),
+            limit=attention_limit(config.count(f"max_{side}_len")),
             rules=rules,
-            add_bos=config[f"{side}_add_bos"],
-            tokenizer_repo=config.get(f"{side}_tokenizer_repo"),
-            tokenizer_revision=config.get("text_encoder_revision"),
+            add_bos=config.flag(f"{side}_add_bos"),
+            tokenizer_repo=config.text(f"{side}_tokenizer_repo", "") or None,
+            tokenizer_revision=config.text("text_encoder_revision", "") or None,
         )
 
-    text = encoder(
-        "text", "irodori-v1" if config.get("latent_dim") == _V1_LATENT_DIM else "irodori"
-    )
+    text = encoder("text", _text_rules(config))
     return replace(text, caption=encoder("caption", "irodori-caption")) if sides[1:] else text
 
 
+def _text_rules(config: Config) -> str:
+    return "irodori-v1" if config.count("latent_dim", 0) == _V1_LATENT_DIM else "irodori"
+
+
 def _transformer(config: Config, side: str, root: Layers) -> dict[str, Value]:
-    dim, heads = config[f"{side}_dim"], config[f"{side}_heads"]
-    inner = int(dim * config[f"{side}_mlp_ratio"])
-    norm = Norm(dim, config["norm_eps"])
+    dim, size = config.count(f"{side}_dim"), config.head_size(f"{side}_dim", f"{side}_heads")
+    inner = int(dim * config.number(f"{side}_mlp_ratio"))
+    norm = Norm(dim, config.number("norm_eps"))
     net = root.under(f"{side}_encoder.")
-    x = net.embed(net.tensor("text_embedding", config[f"{side}_vocab_size"], dim))
+    x = net.embed(net.tensor("text_embedding", config.count(f"{side}_vocab_size"), dim))
     update = None
-    for block in net.blocks("blocks", config[f"{side}_layers"]):
+    for block in net.blocks("blocks", config.count(f"{side}_layers")):
         x, h = block.add_norm(x, update, "attention_norm", norm)
         x, h = block.add_norm(
-            x, _attention(block.under("attention."), h, heads, norm), "mlp_norm", norm
+            x, _attention(block.under("attention."), h, size, norm), "mlp_norm", norm
         )
         gate, up = block.tensor("mlp.w1", inner, dim), block.tensor("mlp.w3", inner, dim)
         update = block.gated_mlp(h, "silu", gate, up, block.tensor("mlp.w2", dim, inner))
     return {side: root.add_norm(x, update, f"{side}_norm", norm)[1]}
 
 
-def _attention(net: Layers, h: Value, heads: int, norm: Norm) -> Value:
-    square, size = (norm.dim, norm.dim), norm.dim // heads
+def _attention(net: Layers, h: Value, size: int, norm: Norm) -> Value:
+    square, heads = (norm.dim, norm.dim), norm.dim // size
     rotation = Rotation(size, theta=10_000, adjacent=True)
 
     def positioned(x: Value, name: str) -> Value:

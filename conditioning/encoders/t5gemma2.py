@@ -15,17 +15,18 @@ def backbone(net: Layers, whole: Config, rows: int) -> tuple[Value, int]:
     encoder = whole.section("encoder")
     config = encoder.section("text_config")
     config.refuse("attention_bias", "attn_logit_softcapping")
-    dim, inner = config["hidden_size"], config["intermediate_size"]
-    norm = Norm(dim, config["rms_norm_eps"], offset=1.0)
-    x, update = _embed(net, rows, dim, encoder["eoi_token_index"]), None
-    for index, layer in enumerate(net.blocks("layers", config["num_hidden_layers"])):
+    dim, inner = config.count("hidden_size"), config.count("intermediate_size")
+    norm = Norm(dim, config.number("rms_norm_eps"), offset=1.0)
+    x, update = _embed(net, rows, dim, encoder.count("eoi_token_index", least=0)), None
+    layers = net.blocks("layers", config.count("num_hidden_layers"))
+    for layer, kind in zip(layers, config.layer_types(len(layers)), strict=False):
         x, h = layer.add_norm(x, update, "pre_self_attn_layernorm", norm)
-        mixed = _attention(layer.under("self_attn."), h, config, config["layer_types"][index])
+        mixed = _attention(layer.under("self_attn."), h, config, kind)
         update = layer.norm(mixed, "post_self_attn_layernorm", norm)
         x, h = layer.add_norm(x, update, "pre_feedforward_layernorm", norm)
         gate, up = (layer.tensor(f"mlp.{name}_proj", inner, dim) for name in ("gate", "up"))
         down = layer.tensor("mlp.down_proj", dim, inner)
-        h = layer.gated_mlp(h, config["hidden_activation"], gate, up, down)
+        h = layer.gated_mlp(h, config.text("hidden_activation"), gate, up, down)
         update = layer.norm(h, "post_feedforward_layernorm", norm)
     return net.add_norm(x, update, "norm", norm)[1], dim
 
@@ -39,8 +40,10 @@ def _embed(net: Layers, rows: int, dim: int, end_of_image: int) -> Value:
 
 
 def _attention(net: Layers, h: Value, config: Config, kind: str) -> Value:
-    dim, size = config["hidden_size"], config["head_dim"]
-    heads, shared = config["num_attention_heads"], config["num_key_value_heads"]
+    dim, size = config.count("hidden_size"), config.count("head_dim")
+    heads, shared = config.count("num_attention_heads"), config.count("num_key_value_heads")
+    if heads % shared:
+        raise config.wrong("num_key_value_heads", f"a divisor of {heads}, the number of heads")
     theta, slowdown = config.rotation(kind)
     attention, rotation = net.attention, Rotation(size, theta, slowdown=slowdown)
 
@@ -48,13 +51,13 @@ def _attention(net: Layers, h: Value, config: Config, kind: str) -> Value:
         projected = net.linear(h, f"{name}_proj", (count * size, dim))
         scale = 1 + net.tensor(f"{name}_norm", size).read()
         return attention.rotate(
-            net.head_norm(projected, scale, config["rms_norm_eps"]), count, rotation
+            net.head_norm(projected, scale, config.number("rms_norm_eps")), count, rotation
         )
 
     k, v = positioned("k", shared), net.linear(h, "v_proj", (shared * size, dim))
     k, v = (attention.repeat_heads(each, shared, heads // shared) for each in (k, v))
-    span = config["sliding_window"]
+    span = config.count("sliding_window")
     bias = attention.bias(None if kind == "full_attention" else ((span - 1) // 2, span // 2))
-    scale = config["query_pre_attn_scalar"] ** -0.5
+    scale = config.number("query_pre_attn_scalar") ** -0.5
     mixed = attention.attend(positioned("q", heads), k, v, heads, bias, scale)
     return net.linear(mixed, "o_proj", (dim, heads * size))

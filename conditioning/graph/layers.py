@@ -53,11 +53,13 @@ class Layers:
         Partway through a pretrained encoder a few tokens take on huge values. For a token near
         that threshold, any rounding before it changes the result by several percent.
         """
-        beyond = f"{self.prefix}{name}.{count}."  # One block too many would go unnoticed.
-        if any(each.startswith(beyond) for each in self.checkpoint.names):
-            raise FormatError(
-                f"{self.checkpoint.label} has {beyond}*, but its config calls for {count} layers"
-            )
+        for index, expected in ((count - 1, True), (count, False)):
+            block = f"{self.prefix}{name}.{index}."  # One block too many would go unnoticed.
+            if any(each.startswith(block) for each in self.checkpoint.names) != expected:
+                raise FormatError(
+                    f"{self.checkpoint.label} has {'no tensor ' * expected}{block}*, "
+                    f"but its config calls for {count} layers"
+                )
         blocks = [self.under(f"{name}.{index}.") for index in range(count)]
         kept = round(0.75 * count) if pretrained else 0
         return [block.without_float16() for block in blocks[:kept]] + blocks[kept:]
