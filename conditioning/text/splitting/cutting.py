@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 import regex
@@ -63,6 +64,8 @@ class Cutter:
         reach, stop = self._reach()
         if stop and self._fits(stop.end):
             return stop
+        if self.count(reach) == 0:  # The rules delete it all, so there is nothing to weigh.
+            return Gap(reach, "word")
         return self._between_sentences(reach) or self._inside_sentence(reach)
 
     def _reach(self) -> tuple[int, Gap | None]:
@@ -102,8 +105,8 @@ class Cutter:
         usable = (
             gap
             for gap in reversed(gaps)
-            if self._fits(gap.end)
-            and self._has_words_around(gap)
+            if self._has_words_around(gap)
+            and self._fits(gap.end)
             and not self._is_quoted(gap, reach)
         )
         best = next(usable, None)
@@ -175,7 +178,7 @@ class Cutter:
         words = [match.start() for match in _WORD.finditer(self.draft.text, 0, stop or reach)]
         first, second = (*words, reach, reach)[:2]
         before_last, last = (-1, -1, *words)[-2:] if stop else (reach, reach)
-        quoted = self._whole_quotations(quotations.starts(self.draft, reach), reach)
+        quoted = set(chain(*self._whole_quotations(quotations.starts(self.draft, reach), reach)))
 
         def cost(gap: Gap, size: float) -> float:
             end = gap.end
@@ -188,7 +191,7 @@ class Cutter:
                 value += _LONE_LAST_WORD
             elif end <= second:
                 value += _LONE_FIRST_WORD
-            return value + _IN_QUOTATION * any(end in span for span in quoted)
+            return value + _IN_QUOTATION * (end in quoted)
 
         return cost
 

@@ -37,7 +37,7 @@ _PATTERNS: list[tuple[Boundary, float, str]] = [
     ("word", 3.5, rf"{_AT_SPACE}(?=\s+[^\s\w]+(?:\s|$))(?!\s+{OPENER})|[\p{{Ps}}«]{_AT_SPACE}"),
     ("clause", 0.0, rf"[,;:،؛၊፣፤՝]{CLOSER}*+{_AT_SPACE}(?!(?<=\d,)\s+\d{{4}}\b)"),
     ("clause", 0.0, r"[、，；：､](?!(?<=\d.)\d)(?![、，；：､。\p{Pe}])"),
-    ("clause", 0.0, r"(?:[—―]++|--++|\s[-–])(?=\s|(?<![-–])\p{L}|(?<=--)\p{L})"),
+    ("clause", 0.0, r"(?:(?<![—―])[—―]++|(?<!-)--++|\s[-–])(?=\s|(?<![-–])\p{L}|(?<=--)\p{L})"),
 ]
 _COMPILED = [(kind, cost, regex.compile(pattern)) for kind, cost, pattern in _PATTERNS]
 _HAS_UNSPACED = regex.compile(rf"[{UNSPACED}]")
