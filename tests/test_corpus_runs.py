@@ -159,6 +159,8 @@ def test_resume_refuses_another_input_model_or_option(
     encode(texts, model, "--resume")
     assert len(rows_of(tmp_path / "out")) == len(texts)
     assert not finished or files_of(tmp_path / "out") == before
+    (tmp_path / "out/shard-000001.safetensors").unlink()
+    assert "is missing" in encode(texts, model, "--resume", fails=True)
 
 
 def test_resume_refuses_what_it_cannot_compare(encode, command, folders, tmp_path):
@@ -276,6 +278,7 @@ def test_a_killed_run_frees_its_folder(encode, folders, tmp_path):
 @pytest.mark.parametrize("family", ["t5", "pocket", "v4", "onnx"])
 def test_output_never_replaces_a_file_of_the_model(command, folders, tmp_path, family, options):
     model = shutil.copytree(folders / family, tmp_path / "model")
+    (model / "voice.pt").write_text("Not loaded, but the model's.")
     (tmp_path / "link").symlink_to(model)
     before = files_of(model)
     arguments = ["encode", "a", "--model", model, "--overwrite", *options, "--output"]

@@ -29,8 +29,10 @@ def refuse_own_file(output: Path, recipe: Recipe, input_path: str | None = None)
         return
     if input_path and Path(input_path).exists() and output.samefile(input_path):
         raise FileExistsError(f"{output} is the input; name another place for --output")
-    own = (*_named(recipe), *_settings(recipe), *_weights(recipe))
-    if any(map(output.samefile, own)) or _is_in_hub_cache(output):
+    own = [*_named(recipe), *_settings(recipe)]
+    if source := _local(recipe.source):
+        own += [*_weights(source), *(() if _is_output(output) else _neighbours(source))]
+    if any(each.exists() and output.samefile(each) for each in own) or _is_in_hub_cache(output):
         raise FileExistsError(f"{output} is a part of the model; name another place for --output")
 
 
@@ -65,21 +67,23 @@ def _settings(recipe: Recipe) -> Iterator[Path]:
             yield from filter(Path.is_file, found)
 
 
-def _weights(recipe: Recipe) -> Iterator[Path]:
-    """Those that are not loaded too, such as a vocoder's. An earlier output is not among them."""
-    if (source := _local(recipe.source)) is None:
-        return
+def _weights(source: Path) -> list[Path]:
     folder = _folder_of(source)
-    with suppress(ValueError, OSError):  # The load will tell what is wrong.
+    try:
         name = find_weights(FileRef(LocalFolder(folder), None if source.is_dir() else source.name))
-        yield from filter(Path.exists, (folder / name, folder / f"{name}.data"))
-    for pattern in (*_WEIGHTS, *(f"*/{each}" for each in _WEIGHTS if source.is_dir())):
-        yield from (
-            file for file in folder.glob(pattern) if file.is_file() and not _is_output(file)
-        )
+    except (ValueError, OSError):  # The load will tell what is wrong.
+        return []
+    return [folder / name, folder / f"{name}.data"]
+
+
+def _neighbours(source: Path) -> Iterator[Path]:
+    """A model has files that are not loaded here, such as its vocoder and its voices."""
+    for pattern in ("*", "*/*") if source.is_dir() else _WEIGHTS:
+        yield from filter(Path.is_file, _folder_of(source).glob(pattern))
 
 
 def _is_output(file: Path) -> bool:
+    """Whether one of the commands wrote it."""
     graph = file.with_suffix("") if file.suffix == ".data" else file
     with suppress(OSError), graph.open("rb") as stream:
         # A safetensors file has its metadata at the start, and an ONNX file at the end.

@@ -14,6 +14,7 @@ from conditioning.corpus.destination import SKIPPED, Destination, shard_name, wr
 from conditioning.corpus.lines import LineError
 from conditioning.corpus.manifest import FORMAT, FORMAT_VERSION, Entry, work_folder
 from conditioning.corpus.shard_file import ShardFile, save_tensors
+from conditioning.corpus.shards import Shards
 
 _PLAN = "run.json"
 
@@ -128,6 +129,7 @@ def resume(destination: Destination, plan: dict[str, Any], overwrite: bool) -> S
             return ShardWriter(destination, plan, each["run"])
     if destination.finished:
         if not _difference(destination.finished, plan):
+            Shards(destination.folder)  # Raises if it has been damaged since.
             return None
         earlier.append(destination.finished)
     if not overwrite and (earlier or destination.own_files()):
