@@ -77,10 +77,10 @@ def test_an_overflow_is_an_error(tmp_path, spec, device):
 
 
 @pytest.mark.parametrize("family", ["irodori", "v4", "v4-gemma", "modernbert", "t5"])
-@pytest.mark.parametrize("levels", [None, 63])
-def test_int8(folders, family, levels, monkeypatch):
-    if levels:
-        monkeypatch.setattr(int8, "_weight_levels", lambda run: levels)
+@pytest.mark.parametrize("without_vnni", [False, True])
+def test_int8(folders, family, without_vnni, monkeypatch):
+    if without_vnni:
+        monkeypatch.setattr(int8, "_clips_pairs", lambda run: True)
     assert 1e-4 < worst_error(folders / family, fixtures.ENGLISH[:4], "int8") < 0.1
 
 

@@ -47,8 +47,8 @@ class Int8(Precision):
         # Each output has a scale of its own, so a large one has no more say than the others.
         shares = _relative(_row_squares(readers)) ** -2
         read = _relative(np.einsum("ij,ij,i->j", readers, readers, shares))
-        factors = np.power(read / made, _BALANCE, dtype=np.float32)
-        return gate, _Scaled.of(up, factors[:, None]), _Scaled.of(down, 1 / factors)
+        factors = np.power(read / made, _BALANCE).astype(np.float32)
+        return gate, _Scaled.of(up, factors[:, None]), _Scaled.of(down, np.reciprocal(factors))
 
     def multiply(
         self, graph: "Graph", x: "Value", weight: Tensor, shape: Shape | None = None
@@ -108,8 +108,8 @@ def _row_squares(values: Floats) -> Floats:
 
 def _relative(squares: Floats) -> Floats:
     """Lengths over their mean, kept away from zero."""
-    lengths: Floats = np.sqrt(squares) + np.float32(1e-20)
-    return np.add(lengths / lengths.mean(), 0.02, dtype=np.float32)
+    lengths = np.sqrt(squares) + 1e-20
+    return np.asarray(lengths / lengths.mean() + 0.02, dtype=np.float32)
 
 
 def _peaks(rows: Floats) -> Floats:
