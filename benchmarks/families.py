@@ -59,7 +59,7 @@ def upstream_tokenizer(family, data):
     """A function from texts to ids and mask. It borrows our normaliser, which is no slower."""
     import torch
 
-    from conditioning.text.rules import find_rules
+    from conditioning.text.rule_files import find_rules
 
     source = family.peer_repo or family.source(data)
     if family.module == "Pocket":

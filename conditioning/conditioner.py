@@ -141,12 +141,6 @@ class Conditioner:
     ) -> Iterator[tuple[Chunk, Condition]]:
         """Split a text, whole or still arriving, and yield each chunk with its tensors."""
         tokenizer = self.tokenizer
-        if max_tokens is not None and check_count(
-            "max_tokens", max_tokens
-        ) != tokenizer._template.cap(max_tokens):
-            raise ValueError(
-                f"max_tokens={max_tokens} is over the model's limit of {tokenizer._template.limit}"
-            )
         if isinstance(text_or_deltas, bytes) or not isinstance(text_or_deltas, Iterable):
             raise TypeError(
                 f"stream takes a str or an iterable of str, not {type(text_or_deltas).__name__}"

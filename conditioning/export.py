@@ -1,4 +1,4 @@
-"""A standalone ONNX file, from padded `ids` and `mask` to `states`."""
+"""A standalone ONNX file, from padded `ids` and `mask` to `states`, or from those to audio."""
 
 import json
 from collections.abc import Mapping
@@ -11,9 +11,11 @@ import numpy as np
 from conditioning.checkpoint.tensors import Tensor
 from conditioning.common.files import written_whole
 from conditioning.encoders.signatures import padded_graph
-from conditioning.encoders.specs import GraphSpec, OnnxSpec
+from conditioning.encoders.specs import GraphSpec, IdsSpec, OnnxSpec, Spec, VoiceSpec
 from conditioning.graph.builder import Graph, Weight
+from conditioning.graph.precisions import FLOAT32
 from conditioning.loading.model import Model
+from conditioning.loading.runners import prepare_runner
 from conditioning.runtime.devices import Device
 from conditioning.runtime.onnx_runner import OnnxRunner
 
@@ -27,9 +29,9 @@ def data_file(path: Path) -> Path:
     return path.with_name(f"{path.name}.data")
 
 
-def export(model: Model, path: Path) -> list[Path]:
+def export(model: Model, path: Path, *, remainder: bool = False) -> list[Path]:
     """Write the float32 graph, and return its files."""
-    graph = _graph(model)
+    graph = _remainder(model.spec) if remainder else _graph(model)
     facts = {"format_version": FORMAT_VERSION, "model": json.dumps(model.identity())}
     for key, value in facts.items():
         graph.model.metadata_props.add(key=f"conditioning.{key}", value=str(value))
@@ -51,10 +53,23 @@ def export(model: Model, path: Path) -> list[Path]:
         return [path, data_file(path)]
 
 
+def _remainder(spec: Spec) -> Graph:
+    if isinstance(spec, IdsSpec):
+        raise spec.refusal()
+    if not isinstance(spec, VoiceSpec):
+        raise ValueError(
+            f"{spec.label} has no remainder: only a model that is one ONNX graph does, "
+            "such as Piper or Kokoro"
+        )
+    return spec.remainder()
+
+
 def _graph(model: Model) -> Graph:
     spec, vocab_size = model.spec, model.tokenizer.vocab_size
     if isinstance(spec, GraphSpec):
         return padded_graph(spec, spec.pad_row(vocab_size))
+    if isinstance(spec, IdsSpec):
+        raise spec.refusal()
     assert isinstance(spec, OnnxSpec)
     return _wrap_own(spec, vocab_size)
 
@@ -69,7 +84,8 @@ def _wrap_own(spec: OnnxSpec, vocab_size: int) -> Graph:
 
     if not spec.has_mask:
         raise ValueError(f"{spec.file} takes no mask, so it cannot encode padded rows in an export")
-    runner = OnnxRunner(spec, Device())
+    runner = prepare_runner(spec, Device(), FLOAT32)()
+    assert isinstance(runner, OnnxRunner)
     runner.fit(vocab_size)
     prefix, own = "encoder/", spec.read()
     model = onnx.compose.add_prefix(own.model, prefix)

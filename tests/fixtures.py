@@ -147,6 +147,8 @@ def write_pocket(folder, model, dtype=np.float32, rank=None, spare_rows=1):
     rows = len(sentencepiece.SentencePieceProcessor(model_proto=model)) + spare_rows
     shapes = {"embed": (rows, rank or 24)} | ({"proj": (24, rank)} if rank else {})
     write_checkpoint(folder, under("flow_lm.conditioner.", shapes), dtype)
+    # Only a name can tell the config of a vocabulary that is not a released one.
+    (folder / "model.safetensors").rename(folder / "english.safetensors")
     (folder / "tokenizer.model").write_bytes(model)
     return folder
 

@@ -48,7 +48,7 @@ def test_padded_positions(model, folders, family, device):
     states, mask = model(family, device=device).condition(["a", ""], 9)
     expected = np.zeros(states.shape[2], dtype=np.float32)
     if family in ("pocket", "low-rank"):
-        tensors = load_file(folders / family / "model.safetensors")
+        tensors = load_file(folders / family / "english.safetensors")
         expected = tensors["flow_lm.conditioner.embed.weight"][-1].astype(np.float32)
         expected = tensors.get("flow_lm.conditioner.proj.weight", np.eye(24)) @ expected
         assert model(family).tokenizer.pad_id == model(family).tokenizer.vocab_size

@@ -4,7 +4,7 @@ import pytest
 from helpers import json_lines
 
 from conditioning.checkpoint.catalog import catalog
-from conditioning.text.rules import find_rules
+from conditioning.text.rule_files import find_rules
 
 
 @pytest.mark.parametrize(

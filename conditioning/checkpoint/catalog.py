@@ -1,7 +1,8 @@
 """The released models that load by name: the records of `weights/`."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -26,6 +27,10 @@ class Record:
     licence: str
     limit: int | None = None
     aliases: Sequence[str] = ()
+    size: str = ""  # of the download, where it is known
+    # A record for many models has a pattern for their names, whose groups fill its file names.
+    pattern: str = ""
+    example: str = ""
 
 
 def _model(name: str, record: dict[str, Any]) -> Record:
@@ -43,6 +48,17 @@ def catalog() -> dict[str, Record]:
         for name, record in file["models"].items()
     ]
     return {name: model for model in models for name in (*model.aliases, model.name)}
+
+
+def find_record(name: str) -> Record | None:
+    for record in catalog().values():
+        if record.pattern and (match := re.fullmatch(record.pattern, name)):
+            weights, tokenizer = (
+                replace(files, names=[each.format(**match.groupdict()) for each in files.names])
+                for files in (record.weights, record.tokenizer)
+            )
+            return replace(record, name=name, weights=weights, tokenizer=tokenizer)
+    return None if (exact := catalog().get(name)) is None or exact.pattern else exact
 
 
 def pinned_tokenizer_revision(repo: str) -> str | None:

@@ -28,6 +28,10 @@ class Folder(ABC):
     def revision(self) -> str | None:
         return None
 
+    @property
+    def parent(self) -> "Folder | None":
+        return None
+
     def missing(self, what: str) -> OSError:
         return NotFoundError(f"{self} has no {what}")
 
@@ -64,6 +68,10 @@ class LocalFolder(Folder):
         # Hidden files include the `._model.safetensors` that macOS leaves in archives.
         return sorted(name for name in names if "/." not in f"/{name}")
 
+    @property
+    def parent(self) -> Folder:
+        return LocalFolder(self._root.parent)
+
     def has(self, name: str) -> bool:
         return (self._root / name).is_file()
 
@@ -71,6 +79,42 @@ class LocalFolder(Folder):
         if not self.has(name):
             raise self.missing(name)
         return self._root / name
+
+
+class Subfolder(Folder):
+    """A folder inside a repository."""
+
+    def __init__(self, root: Folder, path: str) -> None:
+        self._root = root
+        self._prefix = f"{path}/"
+
+    def __str__(self) -> str:
+        return f"{self._root}/{self._prefix[:-1]}"
+
+    @classmethod
+    def of(cls, root: Folder, path: str) -> Folder:
+        return cls(root, path) if path else root
+
+    def names(self) -> list[str]:
+        names, prefix = self._root.names(), self._prefix
+        return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+
+    def has(self, name: str) -> bool:
+        return self._root.has(self._prefix + name)
+
+    def path(self, name: str) -> Path:
+        return self._root.path(self._prefix + name)
+
+    @property
+    def revision(self) -> str | None:
+        return self._root.revision
+
+    @property
+    def parent(self) -> Folder:
+        return self.of(self._root, self._prefix[:-1].rpartition("/")[0])
+
+    def missing(self, what: str) -> OSError:
+        return self._root.missing(f"{what} in {self._prefix}")
 
 
 @dataclass(frozen=True)

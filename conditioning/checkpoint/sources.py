@@ -2,16 +2,24 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from conditioning.checkpoint.catalog import Files, Record, catalog
-from conditioning.checkpoint.folders import FileRef, LocalFolder
+from conditioning.checkpoint.catalog import Files, Record, catalog, find_record
+from conditioning.checkpoint.folders import FileRef, LocalFolder, Subfolder
 from conditioning.checkpoint.hub import Repo
 from conditioning.errors import NotFoundError, near_matches
 
 Source = str | os.PathLike[str]
-_MODEL_SUFFIXES = (".safetensors", ".onnx", ".model", ".tiktoken", "tokenizer.json", "vocab.json")
+_MODEL_SUFFIXES = (
+    ".safetensors",
+    ".onnx",
+    ".model",
+    ".tiktoken",
+    "tokenizer.json",
+    "vocab.json",
+    "unicode_indexer.json",
+)
 
 
 @dataclass(frozen=True)
@@ -38,19 +46,49 @@ def find_files(source: Source, revision: str | None = None) -> ModelFiles:
         if path.is_dir():
             ref = FileRef(LocalFolder(path))
         return ModelFiles(str(path.absolute()), ref, FileRef(ref.folder))
-    if isinstance(source, str) and is_repo_id(source):
-        ref = FileRef(Repo(source, revision))
-        return ModelFiles(source, ref, ref)
+    if isinstance(source, str) and (remote := _in_repository(source, revision)):
+        return ModelFiles(source, remote, FileRef(remote.folder))
+    name = os.fspath(source)
+    names = [record.example or each for each, record in catalog().items()]
     raise NotFoundError(
-        f"{os.fspath(source)!r} is not a file, a folder, a repository id or a model of the catalog"
-        f"{near_matches(os.fspath(source), catalog())} `conditioning models` lists the catalog"
+        f"{name!r} is not a file, a folder, a repository id or a model of the catalog"
+        f"{near_matches(name, names)} `conditioning models` lists the catalog"
     )
 
 
-def catalog_record(source: object) -> Record | None:
-    if not isinstance(source, str) or source not in catalog() or _holds_model(Path(source)):
+def _in_repository(source: str, revision: str | None) -> FileRef | None:
+    """For `owner/repo`, or `owner/repo/path` of a file or folder."""
+    parts = source.rstrip("/").split("/")
+    repo_id, path = "/".join(parts[:2]), "/".join(parts[2:])
+    # A mistyped path in a folder that is here is not for the hub to hear of.
+    if not is_repo_id(repo_id) or {"", ".", ".."} & {*parts} or (path and Path(repo_id).exists()):
         return None
-    return catalog()[source]
+    repo = Repo(repo_id, revision)
+    if path and repo.has(path):
+        return FileRef(Subfolder.of(repo, "/".join(parts[2:-1])), parts[-1])
+    folder = Subfolder.of(repo, path)
+    if path and not folder.names():
+        raise repo.missing(f"file or folder {path}")
+    return FileRef(folder)
+
+
+def catalog_record(source: object) -> Record | None:
+    if not isinstance(source, str) or (record := find_record(source)) is None:
+        return None
+    return None if _holds_model(Path(source)) else record
+
+
+def with_known_record(files: ModelFiles) -> ModelFiles:
+    """For a repository or path that the catalog knows, add the record that tells its rules."""
+    source = f"{files.source.rstrip('/')}/"
+    known = {
+        record.name: record
+        for record in catalog().values()
+        if f"{record.weights.repo}/{record.weights.names[0]}/".startswith(source)
+    }
+    if files.record or len(known) != 1:
+        return files
+    return replace(files, record=known.popitem()[1])
 
 
 def _holds_model(path: Path) -> bool:
@@ -62,7 +100,8 @@ def is_repo_id(source: str) -> bool:
     return (
         re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source, re.ASCII) is not None
         and not source.endswith(_MODEL_SUFFIXES)
-        and source.partition("/")[0] not in catalog()
+        and source.partition("/")[0]
+        not in {name.partition("/")[0] for name in catalog() if "/" in name}
     )
 
 

@@ -30,7 +30,10 @@ def find_weights(ref: FileRef) -> str:
 
 
 def has_weights(ref: FileRef) -> bool:
-    return (ref.name or _weights_in(ref.folder) or "").endswith(WEIGHT_SUFFIXES)
+    try:
+        return (ref.name or _weights_in(ref.folder) or "").endswith(WEIGHT_SUFFIXES)
+    except FormatError:  # An adapter, or several models.
+        return False
 
 
 def _weights_in(folder: Folder) -> str | None:

@@ -12,6 +12,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_model_options(parser)
     add_overwrite_option(parser)
     parser.add_argument("--output", required=True, metavar="FILE")
+    parser.add_argument(
+        "--remainder",
+        action="store_true",
+        help="write the rest of a Piper or Kokoro graph, from states and mask to audio",
+    )
 
 
 def run(args: Namespace) -> None:
@@ -20,4 +25,9 @@ def run(args: Namespace) -> None:
     path = Path(args.output)
     for file in (path, exports.data_file(path)):
         check_output_file(file, args.overwrite)
-    print("wrote", " and ".join(map(str, exports.export(find_model(recipe_of(args)), path))))
+    print(
+        "wrote",
+        " and ".join(
+            map(str, exports.export(find_model(recipe_of(args)), path, remainder=args.remainder))
+        ),
+    )

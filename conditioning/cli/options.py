@@ -10,10 +10,17 @@ def add_model_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("model").add_argument
     add("--model", required=True, metavar="SOURCE", help="a catalog name, repo id, folder or file")
     add("--tokenizer", metavar="SOURCE", help="a tokenizer in place of the model's own")
-    add("--rules", help="text rules in place of the family's")
+    add("--rules", help="text rules, or a TOML file of them, in place of the family's")
+    add("--language", metavar="CODE", help="such as en or en-gb (default: the model's)")
+    add(
+        "--spell-out",
+        default="needed",
+        choices=("needed", "all", "none"),
+        help="what to write as words (default: needed, what the model would misread)",
+    )
     add("--table", metavar="TENSOR", help="use this tensor as a bare lookup table")
     add("--revision", help="a branch, tag or commit of the repository")
-    add("--caption", action="store_true", help="use Irodori's encoder for voice descriptions")
+    add("--caption", action="store_true", help="use the model's encoder for voice descriptions")
     add("--allow-unknown", action="store_true", help="let unknown characters become <unk>")
 
 

@@ -17,7 +17,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("file", nargs="?", default="-", metavar="FILE", help="(default: standard input)")
     add("--max-tokens", type=int, metavar="N", help="the budget of a chunk (default: the rules')")
-    add("--language", metavar="CODE", help="ISO 639-1 (default: the rules')")
     add("--live", action="store_true", help="write each chunk as soon as it is known")
 
 

@@ -8,6 +8,9 @@ from conditioning.encoders.config import Config
 from conditioning.encoders.specs import Spec
 from conditioning.errors import FormatError, UnsupportedError
 
+# The values of `model_type` in a config.json that name a family.
+MODEL_TYPES = ("t5", "mt5", "modernbert")
+
 
 def read_spec(weights: FileRef, table: str | None) -> Spec:
     folder, name = weights.folder, find_weights(weights)

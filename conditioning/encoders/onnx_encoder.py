@@ -4,11 +4,11 @@ from functools import partial
 from pathlib import Path
 
 from conditioning.checkpoint.folders import Folder
-from conditioning.checkpoint.tensors import Tensor
-from conditioning.encoders.specs import Input, OnnxSpec, attention_limit
+from conditioning.encoders import voices
+from conditioning.encoders.specs import Input, OnnxSpec, Spec, attention_limit
 from conditioning.errors import UnsupportedError
 from conditioning.graph.builder import Graph
-from conditioning.graph.onnx_file import read_graph
+from conditioning.graph.onnx_file import files_of, read_graph
 from conditioning.graph.schema import proto
 
 _ROLES = {
@@ -20,21 +20,30 @@ _ROLES = {
 _DTYPES = {"float": "float32", "double": "float64"} | {
     name: name for name in ("float16", "bool", "uint8", "int8", "int16", "int32", "int64")
 }
+# The rules and limit of others' exports of a text side, by the names of their inputs and output.
+_KNOWN_EXPORTS = {
+    frozenset({"token_ids", "embeddings"}): ("pocket-tts/", None),
+    frozenset({"input_ids", "mask", "text_state"}): ("irodori", 256),
+}
 _Shape = list[int | None]
 
 
-def read_spec(folder: Folder, name: str) -> OnnxSpec:
+def read_spec(folder: Folder, name: str) -> Spec:
     file, graph = folder.path(name), read_graph(folder, name)
+    if voice := voices.read_spec(folder, name, graph):
+        return voice
     inputs, (batch, time) = _read_inputs(graph, file)
     positions = folder.json("config.json").get("max_position_embeddings")
     # RoBERTa has two positions more than it takes tokens, which its tokenizer's config tells.
     stated = positions and folder.json("tokenizer_config.json").get("model_max_length")
-    data = {weight.file for weight in graph.weights.values() if isinstance(weight, Tensor)}
+    names = frozenset([each.name for each in inputs] + [o.name for o in graph.model.graph.output])
+    rules, limit = _KNOWN_EXPORTS.get(names, (None, None))
     spec = OnnxSpec(
         family="onnx",
         label=str(file),
-        files=sorted({file, *data}),
-        limit=attention_limit(time, positions, stated),
+        files=files_of(graph, file),
+        limit=attention_limit(time, positions, stated, limit),
+        rules=rules,
         file=file,
         read=partial(read_graph, folder, name),
         inputs=inputs,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from conditioning.checkpoint.tensors import Checkpoint, Tensor
 from conditioning.common.limits import MAX_ATTENTION_TOKENS
+from conditioning.errors import UnsupportedError
 
 if TYPE_CHECKING:  # A bare table on the CPU needs no graph, and no protobuf.
     from conditioning.graph.builder import Graph
@@ -26,8 +27,9 @@ class Spec:
     rows: int | None = None  # of its embedding table, where that is known
     spare_rows: range = range(1)  # how many more rows than tokens it may have
     limit: int | None = None  # the most tokens that it takes
-    rules: str | None = None
+    rules: str | None = None  # a name, or a family such as `pocket-tts/` that has several
     add_bos: bool = True
+    tokenizer_file: str | None = None  # beside the weights, where the family has its own name
     tokenizer_repo: str | None = None
     tokenizer_revision: str | None = None
     caption: "Spec | None" = None
@@ -84,6 +86,23 @@ class OnnxSpec(Spec):
     @property
     def has_mask(self) -> bool:
         return any(each.role == "mask" for each in self.inputs)
+
+
+@dataclass(frozen=True, kw_only=True)
+class VoiceSpec(OnnxSpec):
+    """The text encoders of a model that is one ONNX graph. `read` cuts them out."""
+
+    remainder: Callable[[], "Graph"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class IdsSpec(Spec):
+    """A model that gives ids only."""
+
+    reason: str  # why it has no states
+
+    def refusal(self) -> UnsupportedError:
+        return UnsupportedError(f"this model gives ids only, by encode_padded: {self.reason}")
 
 
 def attention_limit(*stated: object) -> int:

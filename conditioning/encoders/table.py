@@ -21,7 +21,7 @@ def pocket(checkpoint: Checkpoint) -> TableSpec:
     projection = None
     if _POCKET_PROJECTION in checkpoint:
         projection = checkpoint.tensor(_POCKET_PROJECTION, None, table.shape[1])
-    return _spec("pocket-tts", checkpoint, table, projection, range(1, 2), "pocket-tts/english")
+    return _spec("pocket-tts", checkpoint, table, projection, range(1, 2), "pocket-tts/")
 
 
 def any_table(checkpoint: Checkpoint, name: str) -> TableSpec:
@@ -33,7 +33,7 @@ def any_table(checkpoint: Checkpoint, name: str) -> TableSpec:
             f"{checkpoint.label} has no table {name!r}; {list_tables(checkpoint, name)}"
         )
     table = checkpoint.tensor(name, None, None)
-    rules = "pocket-tts/english" if name == POCKET_TABLE else None
+    rules = "pocket-tts/" if name == POCKET_TABLE else None
     return _spec("table", checkpoint, table, None, range(table.shape[0]), rules)
 
 

@@ -42,6 +42,11 @@ def read_graph(folder: Folder, name: str) -> Graph:
     return graph
 
 
+def files_of(graph: Graph, file: Path) -> list[Path]:
+    """The graph's own file, and those of its data."""
+    return sorted({file, *(w.file for w in graph.weights.values() if isinstance(w, Tensor))})
+
+
 def _read(data: mmap.mmap, file: Path) -> Graph:
     rest, graphs = _without(data, _Span(0, len(data)), proto.ModelProto.GRAPH_FIELD_NUMBER)
     graph = Graph(proto.ModelProto.FromString(rest))

@@ -3,18 +3,20 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from conditioning.checkpoint.sources import ModelFiles, Source, catalog_record, find_files
+from conditioning.checkpoint.folders import LocalFolder
+from conditioning.checkpoint.sources import ModelFiles, find_files, with_known_record
 from conditioning.checkpoint.weights import has_weights
 from conditioning.conditioner import Conditioner
-from conditioning.encoders.families import read_spec
+from conditioning.encoders.families import MODEL_TYPES, read_spec
 from conditioning.encoders.specs import Spec
-from conditioning.loading.engines import TIKTOKEN_NAMES, open_engine
+from conditioning.errors import FormatError, UnsupportedError
+from conditioning.loading.engines import standalone_engine
 from conditioning.loading.model import Model, side_of
 from conditioning.loading.recipe import Recipe
 from conditioning.loading.runners import caption_runner, choose_target, prepare_runner
-from conditioning.loading.tokenizers import build_tokenizer
+from conditioning.loading.tokenizers import model_tokenizer, settings_for
 from conditioning.runtime.runner import Runner
-from conditioning.text.rules import find_rules
+from conditioning.text.rule_files import find_rules
 from conditioning.tokens.tokenizer import Tokenizer
 
 
@@ -37,29 +39,41 @@ def find_model(recipe: Recipe) -> Model:
     return Model.assemble(recipe, *_find(recipe))
 
 
-def find_tokenizer(recipe: Recipe) -> Tokenizer:
+def find_tokenizer(recipe: Recipe, *, fetch_weights: bool = True) -> Tokenizer:
     """The model's tokenizer under its own rules, from as few downloads as that allows."""
-    source = recipe.source
-    is_named = catalog_record(source) or source in TIKTOKEN_NAMES
-    needs_model = recipe.tokenizer or recipe.caption or recipe.table
-    if needs_model or (not is_named and has_weights(find_files(source, recipe.revision).weights)):
+    if recipe.tokenizer or recipe.caption or recipe.table:
         return find_model(recipe).tokenizer
-    return tokenizer_alone(source, recipe.rules, recipe.revision, recipe.allow_unknown)
+    _check_text_options(recipe)
+    if engine := standalone_engine(recipe.source):
+        return Tokenizer(settings_for(recipe, engine))
+    files = find_files(recipe.source, recipe.revision)
+    if files.record is None and (fetch_weights or isinstance(files.weights.folder, LocalFolder)):
+        return model_tokenizer(recipe, files, _spec_if_any(recipe, files))
+    return model_tokenizer(recipe, with_known_record(files), None)
 
 
-def tokenizer_alone(
-    source: Source | bytes, rules: str | None, revision: str | None, allow_unknown: bool
-) -> Tokenizer:
-    record = catalog_record(source)
-    chosen = find_rules(record.rules if record and rules is None else rules)
-    limit = record.limit if record and chosen.name == record.rules else None
-    return build_tokenizer(open_engine(source, revision), chosen, allow_unknown, limit)
+def _spec_if_any(recipe: Recipe, files: ModelFiles) -> Spec | None:
+    """None where there is a tokenizer alone, or one beside a model of no known family."""
+    try:
+        return read_spec(files.weights, None) if has_weights(files.weights) else None
+    except UnsupportedError:
+        return None
+    except FormatError:  # Damaged weights matter only if the rules depend on them.
+        kind = files.weights.folder.json("config.json").get("model_type")
+        if recipe.rules is not None or (kind and kind not in MODEL_TYPES):
+            return None
+        raise
 
 
 def _find(recipe: Recipe) -> tuple[ModelFiles, Spec]:
-    find_rules(recipe.rules)  # A wrong name should not cost a download.
+    _check_text_options(recipe)
     files = find_files(recipe.source, recipe.revision)
     return files, read_spec(files.weights, recipe.table)
+
+
+def _check_text_options(recipe: Recipe) -> None:
+    """A wrong name should not cost a download."""
+    find_rules(recipe.rules).choose_language(recipe.language)
 
 
 def _conditioner(model: Model, runner: Runner) -> Conditioner:

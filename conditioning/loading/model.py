@@ -9,6 +9,8 @@ from conditioning.checkpoint.sources import ModelFiles, Source
 from conditioning.encoders.specs import Spec
 from conditioning.loading.recipe import Recipe
 from conditioning.loading.tokenizers import caption_tokenizer, model_tokenizer
+from conditioning.text.rule_files import RulesSource, named_rules
+from conditioning.text.rules import Rules
 from conditioning.tokens.tokenizer import Tokenizer
 
 
@@ -27,6 +29,7 @@ class Model:
             recipe,
             source=files.source,
             revision=recipe.revision if files.record else files.weights.folder.revision,
+            rules=_pinned_rules(recipe, tokenizer),
             tokenizer=None if recipe.tokenizer is None else tokenizer,
         )
         model = cls(pinned, files, spec, tokenizer)
@@ -54,6 +57,16 @@ class Model:
         }
 
 
+def _pinned_rules(recipe: Recipe, tokenizer: Tokenizer) -> RulesSource | Rules | None:
+    """A user's file travels as its content, and other rules as their name."""
+    rules = tokenizer._settings.rules
+    return (
+        recipe.rules
+        if rules.name is None or rules.name == recipe.rules or recipe.rules is None
+        else rules
+    )
+
+
 def side_of(spec: Spec, recipe: Recipe) -> Spec:
     """The spec of the text or of the caption, whichever the recipe is for."""
     if not recipe.caption:
@@ -65,4 +78,14 @@ def side_of(spec: Spec, recipe: Recipe) -> Spec:
 
 def tokenizer_identity(source: Source, tokenizer: Tokenizer) -> dict[str, Any]:
     name = Path(source).absolute().name if Path(source).exists() else str(source)
-    return {"source": name, "rules": tokenizer._rules.name, "vocab_size": tokenizer.vocab_size}
+    settings = tokenizer._settings
+    rules = settings.rules.name
+    if rules and named_rules().get(rules) != settings.rules:  # A user's file may change.
+        rules += f"@{hashlib.sha256(repr(settings.rules).encode()).hexdigest()[:12]}"
+    return {
+        "source": name,
+        "rules": rules,
+        "language": settings.language,
+        "spell_out": settings.spell_out,
+        "vocab_size": tokenizer.vocab_size,
+    }

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from conditioning.checkpoint.sources import Source
+from conditioning.text.rule_files import RulesSource
+from conditioning.text.rules import Rules
 from conditioning.tokens.tokenizer import Tokenizer
 
 
@@ -14,8 +16,10 @@ class Recipe:
     device: str = "auto"
     precision: str = "float32"
     tokenizer: Tokenizer | Source | bytes | None = None
-    rules: str | None = None
+    rules: RulesSource | Rules | None = None
     table: str | None = None
     revision: str | None = None
     allow_unknown: bool = False
+    language: str | None = None
+    spell_out: str = "needed"
     caption: bool = False  # the side for voice descriptions, in place of the text's

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-from conditioning.encoders.specs import GraphSpec, OnnxSpec, Spec, TableSpec
+from conditioning.encoders.specs import GraphSpec, IdsSpec, OnnxSpec, Spec, TableSpec, VoiceSpec
 from conditioning.graph.int8 import Int8
 from conditioning.graph.precisions import FLOAT32, Float16, Precision
 from conditioning.runtime.devices import Device
+from conditioning.runtime.ids_runner import IdsRunner
 from conditioning.runtime.probe import choose_device
 from conditioning.runtime.runner import Runner
 from conditioning.runtime.table_runner import TableRunner
@@ -27,18 +28,21 @@ def prepare_runner(spec: Spec, device: Device, precision: Precision) -> Callable
     """Do the part that needs the GIL. The function that is returned does the rest."""
     if isinstance(spec, TableSpec):
         return partial(TableRunner, spec, device)
+    if isinstance(spec, IdsSpec):
+        return partial(IdsRunner, spec)
     if isinstance(spec, GraphSpec):
         from conditioning.runtime.graph_runner import GraphRunner
 
         return GraphRunner.prepare(spec, device, precision)
     from conditioning.runtime.onnx_runner import OnnxRunner
+    from conditioning.runtime.voice_runner import VoiceRunner
 
     assert isinstance(spec, OnnxSpec)
     if precision is not FLOAT32:
         raise ValueError(
             f"an ONNX file runs at its own precision, and cannot be made {precision.name}"
         )
-    return partial(OnnxRunner, spec, device)
+    return partial(VoiceRunner if isinstance(spec, VoiceSpec) else OnnxRunner, spec, device)
 
 
 def caption_runner(text: Spec, runner: Runner, caption: Spec, precision: str) -> Runner:

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from operator import methodcaller
+from typing import Any
 
 Step = Callable[[str], str]
 
@@ -33,6 +34,18 @@ def nfkc() -> Step:
     return partial(unicodedata.normalize, "NFKC")
 
 
+def nfkd() -> Step:
+    return partial(unicodedata.normalize, "NFKD")
+
+
+def nfd() -> Step:
+    return partial(unicodedata.normalize, "NFD")
+
+
+def lower() -> Step:
+    return str.lower
+
+
 def replace(pairs: Sequence[Sequence[str]]) -> Step:
     """Replace each string in turn, so a later pair sees what an earlier one left."""
 
@@ -46,8 +59,10 @@ def replace(pairs: Sequence[Sequence[str]]) -> Step:
 
 
 def substitute(pattern: str, replacement: str) -> Step:
+    compiled = re.compile(pattern)
+    compiled.sub(replacement, "")  # This refuses a replacement that names no group.
     # Given as a string, the replacement would be looked up for each text, matched or not.
-    return partial(re.compile(pattern).sub, methodcaller("expand", replacement))
+    return partial(compiled.sub, methodcaller("expand", replacement))
 
 
 def translate(table: Mapping[str, str] | None = None, delete: str = "") -> Step:
@@ -112,5 +127,38 @@ def end_sentence(final: str, weak: str, closers: str) -> Step:
     return step
 
 
+def end_with(mark: str, unless: str) -> Step:
+    """Add `mark` to a text whose last character is not one of `unless`."""
+    return lambda text: text + mark if text and text[-1] not in unless else text
+
+
 def indent_short(under_words: int, spaces: int) -> Step:
     return lambda text: " " * spaces + text if 0 < len(text.split()) < under_words else text
+
+
+_KINDS: list[Callable[..., Step]] = [
+    strip,
+    strip_end,
+    collapse_whitespace,
+    capitalize,
+    nfkc,
+    nfkd,
+    nfd,
+    lower,
+    replace,
+    substitute,
+    translate,
+    fold,
+    unwrap,
+    unwrap_once,
+    end_sentence,
+    end_with,
+    indent_short,
+]
+KINDS = {kind.__name__: kind for kind in _KINDS}
+
+
+def build_step(kind: str, **options: Any) -> Step:
+    if kind not in KINDS:
+        raise ValueError(f"there is no kind of step {kind!r}; the kinds are {', '.join(KINDS)}")
+    return KINDS[kind](**options)

@@ -1,14 +1,18 @@
 """What surrounds a text's own ids: BOS and EOS, within the length limit."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from conditioning.errors import FormatError, TextError
+from conditioning.errors import TextError
 from conditioning.results import Ints, Ragged, Tokens, mask_of
-from conditioning.text.rules import Rules
 from conditioning.tokens.engine import Engine
+from conditioning.tokens.engines.symbols import SymbolEngine
+from conditioning.tokens.settings import Settings
+
+_LOOKS_LIKE_CONTROL = re.compile(r"<\|\w+\|>|\[\w+\]")
 
 
 @dataclass(frozen=True)
@@ -19,10 +23,32 @@ class Template:
     suffix: tuple[int, ...]
     pad_id: int
     limit: int | None = None  # the most tokens that the model takes
+    # Plain text next to the user's is encoded with it, since a piece may span the two.
+    lead: str = ""
+    trail: str = ""
 
     @property
     def overhead(self) -> int:
         return len(self.prefix) + len(self.suffix)
+
+    def surround(self, text: str) -> str:
+        """What the engine encodes of a normalised text. Blank text has no tokens."""
+        return f"{self.lead}{text}{self.trail}" if text and not text.isspace() else ""
+
+    def surround_all(self, texts: list[str]) -> list[str]:
+        if self.lead or self.trail or any(map(str.isspace, texts)):
+            return list(map(self.surround, texts))
+        return texts
+
+    def unwrap(self, row: list[int]) -> list[int]:
+        """The body of a row that may be padded. A row without the prefix is left as it is."""
+        if tuple(row[: len(self.prefix)]) != self.prefix:
+            return row
+        size, end = len(self.suffix), len(row)
+        while end and row[end - 1] == self.pad_id and tuple(row[end - size : end]) != self.suffix:
+            end -= 1
+        has_suffix = tuple(row[end - size : end]) == self.suffix
+        return row[len(self.prefix) : end - size * has_suffix]
 
     def wrap(self, body: list[int]) -> list[int]:
         return [*self.prefix, *body, *self.suffix] if body else []
@@ -88,8 +114,9 @@ class Template:
         return Tokens(ids, mask_of(lengths, ids.shape[1]))
 
 
-def template_for(engine: Engine, rules: Rules) -> Template:
-    """The BOS, EOS and pad that rules ask for. Without rules, the tokenizer's files decide."""
+def template_for(settings: Settings, engine: Engine) -> Template:
+    """What the rules put around a text. Without rules, the tokenizer's files decide."""
+    rules = settings.rules
 
     def find(role: str, spellings: Sequence[str]) -> tuple[int, ...]:
         declared = [engine.roles[role]] if role in engine.roles else []
@@ -98,15 +125,42 @@ def template_for(engine: Engine, rules: Rules) -> Template:
 
     def required(role: str, spellings: Sequence[str]) -> tuple[int, ...]:
         if spellings and not find(role, spellings):
-            raise FormatError(
-                f"the rules {rules.name!r} need the {role.upper()} token {spellings[-1]}, which "
-                f"{engine.label} lacks; the tokenizer does not fit them"
-            )
+            raise settings.misfit(f"the {role.upper()} token {spellings[-1]}")
         return find(role, spellings) if spellings else ()
 
+    lead = trail = ""
     if rules.name is None:
         (prefix, suffix), pad = engine.template, find("pad", ())
     else:
-        prefix, suffix = required("bos", rules.bos), required("eos", rules.eos)
+        before, after = rules.template.replace("{language}", settings.language).split("{text}")
+        opening, closing = _parts(before, settings, engine), _parts(after, settings, engine)
+        if not isinstance(engine, SymbolEngine):
+            lead, trail = str(opening.pop()), str(closing.pop(0))
+        prefix = (*required("bos", rules.bos), *_ids(opening, settings, engine))
+        suffix = (*_ids(closing, settings, engine), *required("eos", rules.eos))
         pad = (find("pad", rules.pad) or find("eos", ())) if rules.pad else ()
-    return Template(prefix, suffix, pad[0] if pad else engine.vocab_size)
+    pad_id = next(i for i in (settings.pad_id, *pad, engine.vocab_size) if i is not None)
+    limit = min(filter(None, (settings.limit, rules.limit)), default=None)
+    return Template(prefix if settings.add_bos else (), suffix, pad_id, limit, lead, trail)
+
+
+def _parts(text: str, settings: Settings, engine: Engine) -> list[str | int]:
+    """Plain text and the ids of control tokens in turn, with text first and last."""
+    controls = {engine.id_to_token(index): index for index in engine.control_ids} if text else {}
+    spellings = sorted(filter(None, controls), key=len, reverse=True)
+    parts = re.split(f"({'|'.join(map(re.escape, spellings)) or '(?!)'})", text)
+    for plain in parts[::2]:
+        for token in _LOOKS_LIKE_CONTROL.findall(plain):
+            if engine.token_to_id(token) is None:
+                raise settings.misfit(f"the token {token}")
+    return [controls[part] if index % 2 else part for index, part in enumerate(parts)]
+
+
+def _ids(parts: list[str | int], settings: Settings, engine: Engine) -> Iterator[int]:
+    for part in parts:
+        if isinstance(part, int):
+            yield part
+        elif part:
+            if engine.unk_id in (ids := engine.encode(part)) or engine.dropped(part):
+                raise settings.misfit(f"the characters of {part!r}")
+            yield from ids

@@ -7,13 +7,13 @@ import numpy as np
 
 from conditioning.common.limits import check_count
 from conditioning.results import Chunks, Ragged, Tokens
-from conditioning.text.rules import Rules
 from conditioning.tokens.batch import BodyEncoder
-from conditioning.tokens.engine import Engine
 from conditioning.tokens.engines.json_spec import CHATML
 from conditioning.tokens.inputs import Texts, check_ids, check_range, check_text, check_texts
+from conditioning.tokens.normalizer import Normalizer
 from conditioning.tokens.padding import pad, pad_one
-from conditioning.tokens.template import Template
+from conditioning.tokens.settings import Settings
+from conditioning.tokens.template import template_for
 
 if TYPE_CHECKING:
     from conditioning.text.splitting.splitter import Splitter
@@ -22,16 +22,23 @@ if TYPE_CHECKING:
 class Tokenizer:
     """Text to ids, as a model's own code gives them. Made by `load_tokenizer` or `load`."""
 
-    def __init__(
-        self, engine: Engine, rules: Rules, template: Template, allow_unknown: bool
-    ) -> None:
-        self._engine = engine
-        self._rules = rules
-        self._template = template
-        self._bodies = BodyEncoder(engine, allow_unknown)
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._engine = engine = settings.ruled_engine()
+        self._normalizer = Normalizer(settings, engine)
+        self._template = template_for(settings, engine)
+        self._bodies = BodyEncoder(engine, settings.allow_unknown)
 
     def __repr__(self) -> str:
-        return f"Tokenizer(vocab_size={self.vocab_size}, rules={self._rules.name!r})"
+        return f"Tokenizer(vocab_size={self.vocab_size}, rules={self._settings.rules.name!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tokenizer, (self._settings,)
+
+    @property
+    def language(self) -> str:
+        """The language of its text, as a code such as `en` or `en-gb`."""
+        return self._settings.language
 
     @property
     def vocab_size(self) -> int:
@@ -60,15 +67,15 @@ class Tokenizer:
 
     def normalize(self, text: str) -> str:
         """The rules alone. `encode` applies them itself, and twice is not the same as once."""
-        return self._rules.normalize(check_text(text))
+        return self._normalizer(check_text(text))
 
     def encode(self, text: str, *, allow_special: bool = False) -> list[int]:
         """Normalise, tokenize, and add BOS and EOS. Blank text gives `[]`."""
         return self._template.wrap(self._body(text, allow_special))
 
     def _body(self, text: str, allow_special: bool = False) -> list[int]:
-        text = self.normalize(text)
-        return [] if text.isspace() else self._bodies.encode(text, allow_special=allow_special)
+        text = self._template.surround(self.normalize(text))
+        return self._bodies.encode(text, allow_special=allow_special)
 
     def count_tokens(self, text: str) -> int:
         """The number of ids that `encode` gives, BOS and EOS included."""
@@ -93,10 +100,7 @@ class Tokenizer:
         return self._template.wrap_rows(bodies, max_len, truncate)
 
     def _normalized(self, text: Texts) -> list[str]:
-        texts = self._rules.normalize_batch(check_texts(text))
-        if any(map(str.isspace, texts)):
-            return ["" if each.isspace() else each for each in texts]
-        return texts
+        return self._template.surround_all(self._normalizer.batch(check_texts(text)))
 
     def pad(
         self, rows: Iterable[Sequence[int]], max_len: int | None = None, *, truncate: bool = False
@@ -121,7 +125,7 @@ class Tokenizer:
             role = check_text(message["role"], row)
             if role.splitlines() != [role]:
                 raise ValueError(f"the role of message {row} must be one line, not {role!r}")
-            content = self._rules.normalize(check_text(message["content"], row))
+            content = self._normalizer(check_text(message["content"], row))
             ids += [start, *encode(f"{role}\n{content}", row), end, *encode("\n")]
         return [*ids, start, *encode("assistant\n")] if add_generation_prompt else ids
 
@@ -133,8 +137,10 @@ class Tokenizer:
 
     def decode(self, ids: Sequence[int] | Any) -> str:
         """The text of one row of ids, without control and pad ids."""
-        kept = [each for each in check_ids(ids).tolist() if not self.is_special(each)]
-        return self._engine.decode(kept)
+        template = self._template
+        body = template.unwrap(list(map(self._checked, check_ids(ids).tolist())))
+        text = self._engine.decode([each for each in body if not self.is_special(each)])
+        return text.removeprefix(template.lead).removesuffix(template.trail)
 
     def token_to_id(self, token: str) -> int | None:
         """A piece's id, or None if the vocabulary has no such piece."""
@@ -175,12 +181,25 @@ class Tokenizer:
         )
 
         if max_tokens is None:
-            max_tokens = self._template.cap(self._rules.max_tokens)
+            max_tokens = self._template.cap(self._settings.rules.max_tokens)
         budget = check_count("max_tokens", max_tokens)
+        if budget != self._template.cap(budget):
+            raise ValueError(
+                f"max_tokens={budget} is over the model's limit of {self._template.limit}"
+            )
         if budget <= self._template.overhead:
             raise ValueError(
                 f"max_tokens={budget} is too small for even one grapheme: "
                 f"BOS and EOS take {self._template.overhead}"
             )
-        language = self._rules.language if language is None else language
-        return Splitter(self.count_tokens, budget, language, live=live)
+        language = self.language if language is None else language
+        return Splitter(self._count_any, budget, language, live=live)
+
+    def _count_any(self, text: str) -> int:
+        """`count_tokens` for the splitter, which counts an unknown character and goes on."""
+        template, engine = self._template, self._engine
+        text = template.surround(self._normalizer(text))
+        count = len(engine.encode(text))
+        if engine.drops_characters:
+            count += sum(map(text.count, engine.dropped(text)))
+        return count and count + template.overhead

@@ -1,0 +1,1 @@
+"""Text to phonemes, on espeak-ng."""
