@@ -9,7 +9,8 @@
 from typing import TYPE_CHECKING, Any
 
 from conditioning.conditioner import Conditioner
-from conditioning.corpus.shards import read_shards
+from conditioning.corpus.shard_file import Example
+from conditioning.corpus.shards import Shards, read_shards
 from conditioning.errors import DeviceError, FormatError, NotFoundError, TextError
 from conditioning.loading.api import load, load_tokenizer
 from conditioning.results import Chunk, Condition, Tokens
@@ -21,8 +22,10 @@ __all__ = [
     "Condition",
     "Conditioner",
     "DeviceError",
+    "Example",
     "FormatError",
     "NotFoundError",
+    "Shards",
     "Splitter",
     "TextError",
     "Tokenizer",

@@ -1,7 +1,14 @@
 """The Conditioner: a tokenizer and an encoder on a device."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    AsyncIterator,
+    Callable,
+    Iterable,
+    Iterator,
+)
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -60,7 +67,7 @@ class Conditioner:
 
     @property
     def caption(self) -> "Conditioner | None":
-        """The conditioner of Irodori's voice description, loaded at first use."""
+        """The conditioner of the voice's description or instruction, if the model has one."""
         self._check_open()
         if self._open_caption and not self._captions:
             # Threads that race all get the first. A lock could be left held by a fork.
@@ -137,16 +144,62 @@ class Conditioner:
         max_tokens: int | None = None,
         *,
         language: str | None = None,
+        markup: str | None = None,
+        pace: str = "sentence",
         on_device: bool = False,
     ) -> Iterator[tuple[Chunk, Condition]]:
-        """Split a text, whole or still arriving, and yield each chunk with its tensors."""
-        tokenizer = self.tokenizer
+        """Split a text, whole or still arriving, and yield each chunk with its tensors.
+
+        The options are those of `Tokenizer.splitter`.
+        """
+        splitter = self._tokenizer.splitter(max_tokens, language=language, markup=markup, pace=pace)
         if isinstance(text_or_deltas, bytes) or not isinstance(text_or_deltas, Iterable):
+            advice = "; use astream" if isinstance(text_or_deltas, AsyncIterable) else ""
             raise TypeError(
-                f"stream takes a str or an iterable of str, not {type(text_or_deltas).__name__}"
+                "stream takes a str or an iterable of str, "
+                f"not {type(text_or_deltas).__name__}{advice}"
             )
-        chunks = tokenizer.splitter(max_tokens, language=language).chunks_of(text_or_deltas)
+        chunks = splitter.chunks_of(text_or_deltas)
         return ((chunk, self.condition(chunk.text, on_device=on_device)) for chunk in chunks)
+
+    async def astream(
+        self,
+        deltas: str | AsyncIterable[str],
+        max_tokens: int | None = None,
+        *,
+        language: str | None = None,
+        markup: str | None = None,
+        pace: str = "sentence",
+        on_device: bool = False,
+    ) -> AsyncGenerator[tuple[Chunk, Condition], None]:
+        """`stream` for an async iterable: `async for chunk, condition in model.astream(deltas)`.
+
+        The work runs in a thread, so the event loop goes on. Cancelling drops the text that is
+        held, and leaves the model ready for the next stream.
+        """
+        from asyncio import to_thread
+
+        if not isinstance(deltas, str | AsyncIterable):
+            raise TypeError(
+                f"astream takes a str or an async iterable of str, not {type(deltas).__name__}"
+            )
+        splitter = await to_thread(
+            self._tokenizer.splitter, max_tokens, language=language, markup=markup, pace=pace
+        )
+
+        async def chunks() -> AsyncIterator[Chunk]:
+            if isinstance(deltas, str):
+                rest = splitter.chunks_of(deltas)
+            else:
+                async for delta in deltas:
+                    for chunk in await to_thread(splitter.feed, delta):
+                        yield chunk
+                rest = splitter.chunks_of("")
+            while last := await to_thread(next, rest, None):
+                yield last
+
+        async for chunk in chunks():
+            yield chunk, await to_thread(self.condition, chunk.text, on_device=on_device)
 
     def close(self) -> None:
         """Free the device's memory, the caption encoder's too. Results stay valid."""

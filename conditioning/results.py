@@ -40,8 +40,8 @@ class Condition(NamedTuple):
 class Chunk(NamedTuple):
     """A stretch of text to speak in one go.
 
-    `start` and `end` index the source. `n_tokens` counts after the rules, with BOS and EOS.
-    `boundary` is what follows the chunk, which tells how long to pause.
+    `text` is `source[start:end]` without any markup. `n_tokens` counts after the rules, with BOS
+    and EOS. `boundary` is what follows the chunk, which tells how long to pause.
     """
 
     text: str

@@ -1,17 +1,7 @@
-"""What the commands print, and where they may write."""
+"""What the commands print."""
 
 import json
 from collections.abc import Iterable
-from pathlib import Path
-
-
-def check_output_file(path: Path, overwrite: bool) -> None:
-    if path.exists() and not path.is_file():
-        raise FileExistsError(f"{path} is not a regular file, which --output has to name")
-    if path.exists() and not overwrite:
-        raise FileExistsError(f"{path} exists; pass --overwrite to replace it")
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"the folder {path.parent} does not exist")
 
 
 def as_json(value: object) -> str:

@@ -5,6 +5,7 @@ from functools import partial
 
 from conditioning.checkpoint.folders import LocalFolder
 from conditioning.checkpoint.sources import ModelFiles, find_files, with_known_record
+from conditioning.checkpoint.versions import Fingerprint
 from conditioning.checkpoint.weights import has_weights
 from conditioning.conditioner import Conditioner
 from conditioning.encoders.families import MODEL_TYPES, read_spec
@@ -32,6 +33,12 @@ def open_model(recipe: Recipe) -> tuple[Model, Conditioner]:
 
 def open_conditioner(recipe: Recipe) -> Conditioner:
     return open_model(recipe)[1]
+
+
+def _reopen(recipe: Recipe, loaded: Fingerprint) -> Conditioner:
+    model, conditioner = open_model(recipe)
+    loaded.check(model.spec.files)
+    return conditioner
 
 
 def find_model(recipe: Recipe) -> Model:
@@ -90,6 +97,6 @@ def _conditioner(model: Model, runner: Runner) -> Conditioner:
         model.tokenizer,
         runner,
         name=f"{recipe.source!r}{', caption' * recipe.caption}",
-        reopen=partial(open_conditioner, recipe),
+        reopen=partial(_reopen, recipe, Fingerprint(model.spec.files)),
         open_caption=open_caption if model.spec.caption else None,
     )

@@ -1,11 +1,10 @@
 """Running the text encoders that are cut out of a whole model."""
 
-from typing import Any
-
+from conditioning.runtime.devices import Device
 from conditioning.runtime.onnx_runner import OnnxRunner
-from conditioning.runtime.session import open_graph
+from conditioning.runtime.session import OpenGraph, open_graph
 
 
 class VoiceRunner(OnnxRunner):
-    def _open(self) -> Any:
-        return open_graph(self._spec.read(), self.device)
+    def _open(self, device: Device) -> OpenGraph:
+        return open_graph(self._spec.read(), device, foreign=True)

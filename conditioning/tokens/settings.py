@@ -25,6 +25,10 @@ class Settings:
         engine, rules = self.engine, self.rules
         if rules.split_on_whitespace:
             engine = engine.splitting_on_whitespace()
+        if rules.tags:
+            engine = engine.with_tags(rules.tags)
+        if rules.rare_pieces:
+            engine = engine.avoiding_rare_pieces(rules.rare_pieces)
         if rules.space:
             if (space_id := engine.token_to_id(rules.space)) is None:
                 raise self.misfit(f"the token {rules.space} for a space")

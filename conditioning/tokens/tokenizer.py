@@ -90,7 +90,7 @@ class Tokenizer:
         if isinstance(text, str):
             row = self._template.wrap_one(self._body(text), max_len, truncate)
             return pad_one(row, max_len, self._template.pad_id)
-        return self._bodies.encode_padded(self._normalized(text), self._template, max_len, truncate)
+        return pad(self._rows(text, max_len, truncate), max_len, self._template.pad_id)
 
     def _rows(self, text: Texts, max_len: int | None, truncate: bool) -> Ragged:
         """`encode_padded` before its padding."""
@@ -166,19 +166,36 @@ class Tokenizer:
         return int(token_id)
 
     def split(
-        self, text: str, max_tokens: int | None = None, *, language: str | None = None
+        self,
+        text: str,
+        max_tokens: int | None = None,
+        *,
+        language: str | None = None,
+        markup: str | None = None,
     ) -> Chunks:
-        """Cut a text where a speaker would pause, into chunks of at most `max_tokens` ids."""
-        return self._splitter(max_tokens, language, live=False).finish(text)
+        """Cut a text where a speaker would pause, into chunks of at most `max_tokens` ids.
 
-    def splitter(self, max_tokens: int | None = None, *, language: str | None = None) -> "Splitter":
-        """`split` for text that is still being written: call `feed(delta)`, then `flush()`."""
-        return self._splitter(max_tokens, language, live=True)
+        `markup` reads it as `"markdown"`, `"html"`, `"aozora"`, `"subtitles"` or `"lines"`.
+        """
+        return self._splitter(max_tokens, language, live=False, markup=markup).finish(text)
 
-    def _splitter(self, max_tokens: int | None, language: str | None, live: bool) -> "Splitter":
-        from conditioning.text.splitting.splitter import (
-            Splitter,  # Only splitting needs its libraries.
-        )
+    def splitter(
+        self,
+        max_tokens: int | None = None,
+        *,
+        language: str | None = None,
+        markup: str | None = None,
+        pace: str = "sentence",
+    ) -> "Splitter":
+        """`split` for text that is still being written: call `feed(delta)`, then `flush()`.
+
+        `pace` releases a chunk at each `"sentence"`, the first one already at a `"clause"`, or
+        after the first sentence only when the budget is `"full"`.
+        """
+        return self._splitter(max_tokens, language, live=True, markup=markup, pace=pace)
+
+    def _splitter(self, max_tokens: int | None, language: str | None, **options: Any) -> "Splitter":
+        from conditioning.text.splitting.splitter import Splitter  # Its libraries load slowly.
 
         if max_tokens is None:
             max_tokens = self._template.cap(self._settings.rules.max_tokens)
@@ -193,7 +210,7 @@ class Tokenizer:
                 f"BOS and EOS take {self._template.overhead}"
             )
         language = self.language if language is None else language
-        return Splitter(self._count_any, budget, language, live=live)
+        return Splitter(self._count_any, budget, language, **options)
 
     def _count_any(self, text: str) -> int:
         """`count_tokens` for the splitter, which counts an unknown character and goes on."""
