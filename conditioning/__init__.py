@@ -14,6 +14,7 @@ from conditioning.corpus.shards import Shards, read_shards
 from conditioning.errors import DeviceError, FormatError, NotFoundError, TextError
 from conditioning.loading.api import load, load_tokenizer
 from conditioning.results import Chunk, Condition, Tokens
+from conditioning.text.spoken import spell_out
 from conditioning.tokens.tokenizer import Tokenizer
 
 __version__ = "0.2.0"
@@ -33,6 +34,7 @@ __all__ = [
     "load",
     "load_tokenizer",
     "read_shards",
+    "spell_out",
 ]
 
 if TYPE_CHECKING:

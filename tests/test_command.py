@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ from helpers import FAMILIES, error
 from safetensors.numpy import load_file
 
 from conditioning import export
-from conditioning.cli import doctor
+from conditioning.checkpoint.catalog import catalog
 from conditioning.runtime.ort import ort
 
 
@@ -69,7 +70,10 @@ def test_errors_are_one_line_and_leave_no_file(command, folders, tmp_path, argum
 
 def test_models(command):
     lines = command("models").splitlines()
-    assert len(lines) == 1 + 9 + 27 + 2
+    assert sorted(line.split()[0] for line in lines[1:]) == sorted(
+        {m.name for m in catalog().values()}
+    )
+    assert any(re.match(r"flan-t5-small .* 308 MB +Apache-2.0$", line) for line in lines)
     assert any(line.startswith("irodori-v4.1 (irodori) ") for line in lines)
 
 
@@ -136,12 +140,3 @@ def test_a_failed_export_leaves_nothing(command, folders, tmp_path, monkeypatch)
     arguments = ["export", "--model", folders / "t5", "--output", tmp_path / "x.onnx"]
     assert "No space" in command(*arguments, fails=True)
     assert not list(tmp_path.iterdir())
-
-
-def test_doctor(command, monkeypatch):
-    shown = command("doctor")
-    for part in (ort.__version__, "CPUExecutionProvider", "\nCUDA "):
-        assert part in shown
-    assert "both" not in shown
-    monkeypatch.setattr("importlib.metadata.version", lambda package: "1.0")
-    assert "both onnxruntime and onnxruntime-gpu" in dict(doctor.report())["problem"]

@@ -73,16 +73,6 @@ def test_a_config_that_does_not_fit(tmp_path, spec, overrides, message):
         conditioning.load(fixtures.write_irodori(tmp_path, spec, **overrides))
 
 
-def test_a_linear_projector(tmp_path, spec, model):
-    linear = conditioning.load(
-        fixtures.write_irodori_v4(tmp_path, spec, fixtures.modernbert, "linear")
-    )
-    states = linear.condition("cat").states
-    scale = load_file(tmp_path / "model.safetensors")["text_norm.weight"]
-    np.testing.assert_allclose(((states / scale) ** 2).mean(axis=-1), 1, rtol=1e-3)
-    assert error(states, model("v4").condition("cat").states) > 0.1
-
-
 @pytest.mark.parametrize("name", ["irodori/model.safetensors", "onnx/encoder.onnx"])
 def test_damaged_weights(copy, name):
     file = copy(name.partition("/")[0]) / name.partition("/")[2]

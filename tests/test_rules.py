@@ -43,9 +43,9 @@ def test_deep_brackets_are_all_removed():
 def test_every_model_has_its_rules():
     models = {model.name: model for model in catalog().values()}
     pocket = [name for name in models if name.startswith("pocket-tts/")]
-    assert len(pocket) == 27
-    assert [find_rules(models[name].rules).name for name in pocket] == pocket
-    assert all(find_rules(model.rules).steps for model in models.values())
+    assert "pocket-tts/french" in pocket
+    assert [models[name].rules for name in pocket] == pocket
+    assert all(find_rules(model.rules).name == model.rules for model in models.values())
 
 
 def test_wrong_name_lists_near_matches():

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import fields
 
 from conditioning.loading.recipe import Recipe
+from conditioning.text.spoken import LEVELS
 
 
 def add_model_options(parser: ArgumentParser) -> None:
@@ -15,7 +16,7 @@ def add_model_options(parser: ArgumentParser) -> None:
     add(
         "--spell-out",
         default="needed",
-        choices=("needed", "all", "none"),
+        choices=LEVELS,
         help="what to write as words (default: needed, what the model would misread)",
     )
     add("--table", metavar="TENSOR", help="use this tensor as a bare lookup table")

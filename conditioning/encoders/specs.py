@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from conditioning.checkpoint.tensors import Checkpoint, Tensor
 from conditioning.common.limits import MAX_ATTENTION_TOKENS
@@ -64,6 +64,22 @@ class TableSpec(GraphSpec):
 
     def pad_row(self, vocab_size: int) -> int | None:
         return vocab_size if self.rows == vocab_size + 1 else None
+
+
+class Linear(NamedTuple):
+    weight: Tensor
+    bias: Tensor
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayeredTableSpec(TableSpec):
+    """A table whose rows go through two layers with SiLU between, or get a learned position."""
+
+    layers: tuple[Linear, Linear] | None = None
+    positions: Tensor | None = None
+
+    def pad_row(self, vocab_size: int) -> None:
+        return None
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ class Attention:
     def __init__(self, graph: Graph, positions: Value, segments: Value, limit: int) -> None:
         """Both values are `[rows, width]`. A token sees those of its own segment."""
         self._graph = graph
-        self._positions = positions
+        self.positions = positions
         self._segments = segments
         self._limit = limit
         self._biases: dict[tuple[int, int] | None, Value] = {}
@@ -46,7 +46,7 @@ class Attention:
 
     @cached_property
     def _distance(self) -> Value:
-        return self._pairwise("Sub", self._positions)
+        return self._pairwise("Sub", self.positions)
 
     def _clipped_distance(self, back: int, ahead: int) -> Value:
         bounds = (self._graph.constant(bound, np.int64) for bound in (-back, ahead))
@@ -82,7 +82,7 @@ class Attention:
             steps = np.arange(widest, dtype=np.float32)
             angles = np.outer(steps, speeds)
             self._angles[rotation] = graph.constant(np.cos(angles)), graph.constant(np.sin(angles))
-        inputs = x, self._positions, *self._angles[rotation]
+        inputs = x, self.positions, *self._angles[rotation]
         return graph.op(
             "RotaryEmbedding", *inputs, interleaved=int(rotation.adjacent), num_heads=heads
         )

@@ -80,7 +80,7 @@ def named_engine(spec: Spec) -> Engine | None:
     repo = spec.tokenizer_repo
     if repo is None or not is_repo_id(repo):
         return None
-    folder = Repo(repo, spec.tokenizer_revision or pinned_tokenizer_revision(repo))
+    folder = Repo(repo, spec.tokenizer_revision or pinned_tokenizer_revision(repo), update=False)
     try:
         return find_engine(FileRef(folder)) or no_tokenizer(folder)
     except OSError as error:

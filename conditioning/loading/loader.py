@@ -8,7 +8,7 @@ from conditioning.checkpoint.sources import ModelFiles, find_files, with_known_r
 from conditioning.checkpoint.versions import Fingerprint
 from conditioning.checkpoint.weights import has_weights
 from conditioning.conditioner import Conditioner
-from conditioning.encoders.families import MODEL_TYPES, read_spec
+from conditioning.encoders.families import BY_MODEL_TYPE, read_spec
 from conditioning.encoders.specs import Spec
 from conditioning.errors import FormatError, UnsupportedError
 from conditioning.loading.engines import standalone_engine
@@ -18,6 +18,7 @@ from conditioning.loading.runners import caption_runner, choose_target, prepare_
 from conditioning.loading.tokenizers import model_tokenizer, settings_for
 from conditioning.runtime.runner import Runner
 from conditioning.text.rule_files import find_rules
+from conditioning.text.spoken import Speller
 from conditioning.tokens.tokenizer import Tokenizer
 
 
@@ -67,7 +68,7 @@ def _spec_if_any(recipe: Recipe, files: ModelFiles) -> Spec | None:
         return None
     except FormatError:  # Damaged weights matter only if the rules depend on them.
         kind = files.weights.folder.json("config.json").get("model_type")
-        if recipe.rules is not None or (kind and kind not in MODEL_TYPES):
+        if recipe.rules is not None or (kind and str(kind) not in BY_MODEL_TYPE):
             return None
         raise
 
@@ -80,7 +81,8 @@ def _find(recipe: Recipe) -> tuple[ModelFiles, Spec]:
 
 def _check_text_options(recipe: Recipe) -> None:
     """A wrong name should not cost a download."""
-    find_rules(recipe.rules).choose_language(recipe.language)
+    language = find_rules(recipe.rules).choose_language(recipe.language)
+    Speller(recipe.spell_out, language, str)
 
 
 def _conditioner(model: Model, runner: Runner) -> Conditioner:

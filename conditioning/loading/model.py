@@ -28,7 +28,7 @@ class Model:
         pinned = replace(
             recipe,
             source=files.source,
-            revision=recipe.revision if files.record else files.weights.folder.revision,
+            revision=files.weights.folder.revision,
             rules=_pinned_rules(recipe, tokenizer),
             tokenizer=None if recipe.tokenizer is None else tokenizer,
         )

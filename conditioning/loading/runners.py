@@ -3,11 +3,20 @@
 from collections.abc import Callable
 from functools import partial
 
-from conditioning.encoders.specs import GraphSpec, IdsSpec, OnnxSpec, Spec, TableSpec, VoiceSpec
+from conditioning.encoders.specs import (
+    GraphSpec,
+    IdsSpec,
+    LayeredTableSpec,
+    OnnxSpec,
+    Spec,
+    TableSpec,
+    VoiceSpec,
+)
 from conditioning.graph.int8 import Int8
 from conditioning.graph.precisions import FLOAT32, Float16, Precision
 from conditioning.runtime.devices import Device
 from conditioning.runtime.ids_runner import IdsRunner
+from conditioning.runtime.layered_runner import LayeredRunner
 from conditioning.runtime.probe import choose_device
 from conditioning.runtime.runner import Runner
 from conditioning.runtime.table_runner import TableRunner
@@ -26,6 +35,8 @@ def choose_target(device: str, precision: str) -> tuple[Device, Precision]:
 
 def prepare_runner(spec: Spec, device: Device, precision: Precision) -> Callable[[], Runner]:
     """Do the part that needs the GIL. The function that is returned does the rest."""
+    if isinstance(spec, LayeredTableSpec):
+        return partial(LayeredRunner, spec, device)
     if isinstance(spec, TableSpec):
         return partial(TableRunner, spec, device)
     if isinstance(spec, IdsSpec):
@@ -47,6 +58,8 @@ def prepare_runner(spec: Spec, device: Device, precision: Precision) -> Callable
 
 def caption_runner(text: Spec, runner: Runner, caption: Spec, precision: str) -> Runner:
     """The runner of a model's caption, in the session of its text where they are one graph."""
+    if isinstance(caption, TableSpec):  # Only its rules differ.
+        return runner
     from conditioning.runtime.graph_runner import GraphRunner
 
     if (

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -52,6 +52,12 @@ class Rules:
         for step in self._steps:
             texts = map(step, texts)
         return list(texts)
+
+    def in_language(self, language: str) -> "Rules":
+        """These rules without the steps that are for other languages."""
+        codes = {language, language.partition("-")[0]}
+        steps = [step for step in self.steps if codes & set(step.get("languages", codes))]
+        return replace(self, steps=steps)
 
     def choose_language(self, language: str | None) -> str:
         """The code to use: `en_US` gives `en-us`, or `en` in a model that has only that."""

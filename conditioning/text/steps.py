@@ -26,8 +26,11 @@ def collapse_whitespace() -> Step:
     return lambda text: " ".join(text.split())
 
 
-def capitalize() -> Step:
-    return lambda text: text[:1].upper() + text[1:]
+def capitalize(only_lower: bool = False) -> Step:
+    """`only_lower` leaves a title-case letter such as ǅ as it is."""
+    return lambda text: (
+        text if only_lower and not text[:1].islower() else text[:1].upper() + text[1:]
+    )
 
 
 def nfkc() -> Step:
@@ -158,7 +161,8 @@ _KINDS: list[Callable[..., Step]] = [
 KINDS = {kind.__name__: kind for kind in _KINDS}
 
 
-def build_step(kind: str, **options: Any) -> Step:
+def build_step(kind: str, languages: Sequence[str] = (), **options: Any) -> Step:
+    """`languages` limits any step to those, which is for `Rules.in_language` to see to."""
     if kind not in KINDS:
         raise ValueError(f"there is no kind of step {kind!r}; the kinds are {', '.join(KINDS)}")
     return KINDS[kind](**options)

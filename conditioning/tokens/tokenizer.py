@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from conditioning.common.limits import check_count
+from conditioning.errors import TextError
 from conditioning.results import Chunks, Ragged, Tokens
 from conditioning.tokens.batch import BodyEncoder
 from conditioning.tokens.engines.json_spec import CHATML
@@ -66,7 +67,10 @@ class Tokenizer:
         return self._engine.unk_id
 
     def normalize(self, text: str) -> str:
-        """The rules alone. `encode` applies them itself, and twice is not the same as once."""
+        """The text as it gets tokenized: spelt out, under the rules, and maybe as phonemes.
+
+        `encode` does this itself, and twice is not the same as once.
+        """
         return self._normalizer(check_text(text))
 
     def encode(self, text: str, *, allow_special: bool = False) -> list[int]:
@@ -125,7 +129,7 @@ class Tokenizer:
             role = check_text(message["role"], row)
             if role.splitlines() != [role]:
                 raise ValueError(f"the role of message {row} must be one line, not {role!r}")
-            content = self._normalizer(check_text(message["content"], row))
+            content = self._normalizer(check_text(message["content"], row), row)
             ids += [start, *encode(f"{role}\n{content}", row), end, *encode("\n")]
         return [*ids, start, *encode("assistant\n")] if add_generation_prompt else ids
 
@@ -215,7 +219,10 @@ class Tokenizer:
     def _count_any(self, text: str) -> int:
         """`count_tokens` for the splitter, which counts an unknown character and goes on."""
         template, engine = self._template, self._engine
-        text = template.surround(self._normalizer(text))
+        try:
+            text = template.surround(self._normalizer(text))
+        except TextError:  # A span that cannot be spelt out is for `encode` to refuse.
+            text = template.surround(self._normalizer.unspelled(text))
         count = len(engine.encode(text))
         if engine.drops_characters:
             count += sum(map(text.count, engine.dropped(text)))

@@ -89,10 +89,11 @@ def write_model(name, folder):
 
 
 def _rewrite(folder, change):
-    with safe_open(folder / "model.safetensors", "numpy", backend="pread") as file:
+    (weights,) = folder.glob("*.safetensors")
+    with safe_open(weights, "numpy", backend="pread") as file:
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         metadata = file.metadata()
-    save_file(change(tensors), folder / "model.safetensors", metadata)
+    save_file(change(tensors), weights, metadata)
 
 
 def _weights(name, like):

@@ -30,12 +30,17 @@ def symbol_engine(text: str, label: str) -> SymbolEngine | None:
             case [int(), *_]:  # The id of each code point, or -1.
                 symbols = {chr(code): [index] for code, index in enumerate(content) if index >= 0}
                 pad = chr(content.index(0))
-                return SymbolEngine(symbols, label, Voice("supertonic"), pad=pad)
+                return SymbolEngine(symbols, label, Voice(_supertonic_rules(symbols)), pad=pad)
     except FormatError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise FormatError(f"{label} is not a whole table of symbols: {error!r}") from None
     return None
+
+
+def _supertonic_rules(symbols: Mapping[str, Any]) -> str:
+    """Each release added scripts: the second Korean, and the third Cyrillic among others."""
+    return f"supertonic-{3 if 'я' in symbols else 2 if 'ᄀ' in symbols else 1}"
 
 
 def _piper(config: Mapping[str, Any], label: str) -> SymbolEngine:
