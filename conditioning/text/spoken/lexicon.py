@@ -69,8 +69,9 @@ class Lexicon:
         self._genders = _compiled(data.get("genders", {}), "{}")
         self.number = lru_cache(8192)(self._number)
 
-    def say(self, phrase: str, **fields: str) -> str:
-        return self.words[phrase].format(**fields)
+    def say(self, *phrases: str, **fields: str) -> str:
+        """The first of the phrases that the language has, filled in."""
+        return next(filter(None, map(self.words.get, phrases))).format(**fields)
 
     def before(self, context: str, text: str, start: int) -> bool:
         """Whether the text up to `start` ends in the words of a context."""
@@ -78,6 +79,7 @@ class Lexicon:
         return bool(pattern and pattern.search(text, max(start - _REACH, 0), start))
 
     def after(self, context: str, text: str, end: int) -> bool:
+        """Whether the words of a context follow `end`."""
         pattern = self._after.get(context)
         return bool(pattern and pattern.match(text, end, end + _REACH))
 
@@ -106,6 +108,8 @@ class Lexicon:
         return " ".join(map(names.__getitem__, digits))
 
     def _number(self, value: int, form: str = "cardinal") -> str:
+        if 1000 < value < 2000 and form.startswith("cardinal") and self.style.get("hundreds"):
+            form = "year"
         ruleset = f"spellout-{self._forms.get(form) or self._forms['cardinal']}"
         words = self._engine.format_number(value, ruleset_names=[ruleset]).text
         return self.respell(form, self.respell("number", words))

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 # Directions to the model: `[laughter]`, `[S1]`, `[pause 2s]`, `<break time="1s"/>`, `<|eot|>`.
-TAG = (
+# And `♀` as part of an emoji.
+KEPT = (
     r"\[(?:[A-Za-z][\w:=.-]{0,30}|[a-z][a-z_:]{1,20}[ ][\w.]{1,12})\]"
     r"""|</?[A-Za-z][\w:-]{0,30}(?:[ ][\w:-]{1,20}=(?:"[^"<>]{0,60}"|'[^'<>]{0,60}')){0,6}[ ]?/?>"""
     r"|<\|[\w.-]{1,40}\|>"
+    r"|(?<=\u200d)[♀♂]|[♀♂]\ufe0f"
 )
 
 

@@ -10,7 +10,7 @@ from conditioning.text.spoken.lexicon import Lexicon, any_of
 from conditioning.text.spoken.pieces import Piece, splice
 from conditioning.text.spoken.readers import rules_for
 from conditioning.text.spoken.readers.rule import Rule
-from conditioning.text.spoken.signs import DASHES, EMOJI, LETTERS, SPACES, TILDES, VALUES
+from conditioning.text.spoken.signs import DASHES, LETTERS, SPACES, TILDES, VALUES
 
 _TOKEN = re.compile(
     rf"(?P<digit>\d+|[{signs.KANJI_NUMERALS}]+)"
@@ -19,8 +19,6 @@ _TOKEN = re.compile(
     rf"|(?P<sign>[^\w\s,;!?、。]|[{VALUES}Ⅰ-ⅻ])"
 )
 _RANGE = re.compile(f"([{SPACES}]?)[{signs.MINUSES}{TILDES}]\\1")
-# A joiner belongs to a word unless it follows an emoji. `♀` is an emoji in the same way.
-_EMOJI = re.compile(f" ?(?:(?!\u200d)[{EMOJI}](?:\u200d[♀♂]|[{EMOJI}])*+ ?)++")
 
 
 class Scanner:
@@ -50,13 +48,17 @@ class Scanner:
             for kind in ("digit", "word", "sign")
         }
         tables = (lexicon.months, lexicon.currencies, lexicon.abbreviations, lexicon.before_numbers)
-        self._first_words = {
-            re.split(f"[^{LETTERS}]", key)[0].lower() for table in tables for key in table
-        } | set(lexicon.style.get("weekdays", "").lower().split())
+        self._first_words = (
+            {re.split(f"[^{LETTERS}]", key)[0].lower() for table in tables for key in table}
+            | set(lexicon.style.get("weekdays", "").lower().split())
+            | {"v", "x"}
+        )
 
     def spell(self, text: str, keep_emoji: bool = False) -> str:
         if not keep_emoji and not text.isascii():
-            text = _EMOJI.sub(self._without_emoji, text)
+            from conditioning.text.spoken.emoji import without_emoji
+
+            text = without_emoji(text, self._spaced)
         return splice(text, self.pieces(text), self._spaced)
 
     def pieces(self, text: str) -> Iterator[Piece]:
@@ -67,12 +69,15 @@ class Scanner:
                 piece, rule = found
                 if rule.ranges:
                     piece = self._with_range(text, piece)
+                # An elided or hyphenated word takes the space before its noun: `un'ora`.
+                if piece.words[-1:] in "'-" and text[piece.end - 1] != piece.words[-1:]:
+                    piece = piece._replace(end=piece.end + 1)
                 position = piece.end
                 yield piece
 
     def _read(self, token: re.Match[str]) -> tuple[Piece, Rule] | None:
         word = token["word"]
-        if word and not (token[3] or word[:2].isupper() or word.lower() in self._first_words):
+        if word and not (token[3] or _is_capitals(word) or word.lower() in self._first_words):
             return None
         for pattern, rule in self._rules["word" if word else token.lastgroup or ""]:
             match = pattern.match(token.string, token.start())
@@ -90,14 +95,10 @@ class Scanner:
         words = self._lexicon.say("range", first=first.words, last=found[0].words)
         return Piece(first.start, found[0].end, words)
 
-    def _without_emoji(self, match: re.Match[str]) -> str:
-        """A space stays where words, or numbers, would otherwise run together."""
-        before = match.string[match.start() - 1 : match.start()]
-        after = match.string[match.end() : match.end() + 1]
-        if not before.strip() or not after.strip() or after in ".,;:!?)":
-            return ""
-        joins = before.isalnum() and after.isalnum() and (self._spaced or after.isdigit())
-        return " " if joins or " " in match[0] else ""
+
+def _is_capitals(word: str) -> bool:
+    """As Roman numerals are, with or without a suffix: `XIV`, `Ier`."""
+    return word[0] in "IVX" or word[:2].isupper()
 
 
 @lru_cache(32)

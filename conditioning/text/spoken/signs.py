@@ -4,9 +4,8 @@ import re
 import unicodedata
 
 SPACES = " \u00a0\u2009\u202f"
-HYPHENS = "\\-\u2010\u2011"
 # What may stand for a minus. A long dash before a number is a pause.
-MINUSES = HYPHENS + "\u02d7\u2012\u2013\u2212\ufe63\uff0d"
+MINUSES = "\\-\u02d7\u2010-\u2013\u2212\ufe63\uff0d"
 DASHES = MINUSES + "\u2014\u2015\u2043\u23af\u2500\u2501"
 TILDES = "~\u223c\u301c\uff5e"
 SUPERSCRIPTS = "⁰¹²³⁴-⁹"
@@ -20,13 +19,19 @@ LETTERS = "A-Za-zÀ-ÖØ-öø-ɏ"
 VALUES = SUPERSCRIPTS + SUBSCRIPTS + FRACTIONS + CIRCLED + "㎟-㎦♀♂"
 # Ranges are several times quicker than `\d`. These are the digits of Latin, Arabic, Persian,
 # Devanagari, Bengali, Thai and full-width text.
-DIGITS = "0-9٠-٩۰-۹०-९০-৯๐-๙０-９"
-NUMERIC = re.compile(f"[{DIGITS}{KANJI_NUMERALS}{VALUES}]")
-EMOJI = (
-    "\u200d\u20e3\u231a\u231b\u23e9-\u23fa\u25b6\u25c0\u25fb-\u25fe\u2600-\u2604\u2607-\u263f"
-    "\u2641\u2643-\u2668\u2670-\u2775\u2794-\u27bf\u2934\u2935\u2b05-\u2b55\ufe0f"
-    "\U0001f000-\U0001f0ff\U0001f170-\U0001faff\U000e0020-\U000e007f"
+NUMERALS = "0-9٠-٩۰-۹०-९০-৯๐-๙０-９" + KANJI_NUMERALS + VALUES
+NUMERIC = re.compile(f"[{NUMERALS}]")
+
+# The signs that say something beside a number.
+SPEAKING = (
+    VALUES + DASHES + TILDES + '〇"”″′#$%&*+/<=>^¢-¥§°±×÷‰⁄⁺⁻₠-₿℃℉→∕√∞≈≠≤≥≦≧▲△▼▽＃-＆＊＋／＜-＞￥'
 )
+# Spaces and punctuation, which can only keep two numbers apart.
+SEPARATING = (
+    "\t-\r -/:-@\\[-`{-~\xa0¡«·»¿\u2000-\u206f\u23e4\u2e3a\u2e3b≪≫\u3000-〃〈-】・！-／：；［-｀"
+)
+
+_QUOTATION_REACH = 400
 
 
 def plain(text: str) -> str:
@@ -36,3 +41,10 @@ def plain(text: str) -> str:
 
 def circled_value(sign: str) -> int:
     return int(unicodedata.numeric(sign))
+
+
+def is_inch(text: str, at: int) -> bool:
+    """Whether the quotation mark at `at` follows a likely length, and closes no quotation."""
+    before = text[max(at - _QUOTATION_REACH, 0) : at]
+    is_open = re.search(r'(?:[“„]|(?<![\w.,!?])"(?=\S))[^"“”„]*+\Z', before)
+    return not is_open and not re.search(r"(?:\s|\d{4})\Z", before[-4:])

@@ -7,7 +7,6 @@ from conditioning.text.spoken.languages import check_language, require_words
 from conditioning.text.spoken.signs import NUMERIC
 
 LEVELS = ("needed", "all", "none")
-_search_numeric = NUMERIC.search
 
 
 class Speller:
@@ -31,28 +30,28 @@ class Speller:
 
     def __call__(self, text: str, row: int = 0) -> str:
         """`row` numbers the text for errors."""
-        if self.level == "needed":
-            if _search_numeric(text) and self._damage.search(text):
-                return self._repair(text, row)
-        elif self.level == "all":
+        if self.level != "needed":
+            if self.level == "none":
+                return text
             from conditioning.text.spoken.scanner import scanner_for
 
-            return self._repair(scanner_for(self.language).spell(text, self._keep_emoji), row)
-        return text
+            # What it leaves, such as Japanese digits, can still be damaged.
+            text = scanner_for(self.language).spell(text, self._keep_emoji)
+        damage = self._damage
+        if not (NUMERIC.search(text) and damage.suspects.pattern.search(text)):
+            return text
+        if not (sites := list(damage.sites(text))):
+            return text
+        from conditioning.text.spoken.repair import repair
+
+        return repair(text, sites, self.language, damage, row)
 
     def batch(self, texts: list[str]) -> list[str]:
-        """The texts spelled out. It is the same list if none can have changed."""
+        """The texts spelled out. The list itself comes back if none can have changed."""
         if self.level == "none":
             return texts
-        rows = range(len(texts)) if self.level == "all" else self._damage.suspect_rows(texts)
+        rows = range(len(texts)) if self.level == "all" else self._damage.suspects.rows(texts)
         spelled = list(texts) if rows else texts
         for row in rows:
             spelled[row] = self(texts[row], row)
         return spelled
-
-    def _repair(self, text: str, row: int) -> str:
-        if sites := _search_numeric(text) and self._damage.sites(text):
-            from conditioning.text.spoken.repair import repair
-
-            return repair(text, sites, self.language, self._damage, row)
-        return text

@@ -3,7 +3,7 @@
 import re
 
 from conditioning.text.spoken.lexicon import Lexicon
-from conditioning.text.spoken.pieces import TAG
+from conditioning.text.spoken.pieces import KEPT
 from conditioning.text.spoken.readers.rule import Match, Rule
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9-]{0,62}+"
@@ -23,14 +23,12 @@ def _address(match: Match, lexicon: Lexicon) -> str:
             return part if lexicon.code == "ja" else lexicon.digits(part)
         if part in ("http", "https", "ftp", "www"):
             return part.upper()
-        return (
-            lexicon.words.get(part) or lexicon.symbols.get(part, part) if len(part) == 1 else part
-        )
+        return part if part.isalpha() else lexicon.words.get(part) or lexicon.symbols[part]
 
     return " ".join(map(say, re.findall(r"[A-Za-z]+|\d+|.", match[0])))
 
 
 RULES = [
-    Rule("sign", TAG, lambda match, _: match[0]),
+    Rule("sign", KEPT, lambda match, _: match[0]),
     Rule("word digit", _ADDRESS, _address),
 ]

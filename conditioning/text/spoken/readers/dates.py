@@ -1,16 +1,14 @@
 """Dates, with the month as a word or a number, and decades."""
 
-import re
-
 from conditioning.text.spoken.lexicon import Lexicon
-from conditioning.text.spoken.readers.rule import Match, Rule, join
+from conditioning.text.spoken.readers.rule import Match, Rule, final_stop
 from conditioning.text.spoken.readers.values import say_whole
 from conditioning.text.spoken.signs import MINUSES
 
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])(?!\d)"
 _DAYS = rf"""(?P<day>{_DAY})(?P<suffix>{{day_suffix}})?
     (?:{{s}}?{{dash}}{{s}}?(?P<last>{_DAY}){{day_suffix}}?)?"""
-_YEAR = r"(?:(?P<comma>,)?{s}(?:{of}{s})?(?P<year>[12]\d{3})(?!\w|[.,:]\d))?"
+_YEAR = r"(?:,?{s}(?:(?P<link>{of}){s})?(?P<year>[12]\d{3})(?!\w|[.,:]\d))?"
 _MONTH = r"(?P<month>{month})(?!{letter})(?P<stop>\.(?=,|{s}[\da-z]))?"
 _STARTS = r"(?<![\w:/])(?<!\d[.,])"
 _ENDS = r"(?![\w%]|[.,:/]\d)"
@@ -32,7 +30,12 @@ def _say(
     if lexicon.before("article", match.string, match.start()) and phrase == "day month":
         phrase = "day month after article"
     date = lexicon.say(phrase, day=days, month=lexicon.month_names[month - 1])
-    return lexicon.say("date year", date=date, year=_year(year, lexicon)) if year else date
+    if not year:
+        return date
+    # What links the year to the month is kept: `de 2007` and `del 2007`.
+    link = match.groupdict().get("link")
+    words = _year(year, lexicon)
+    return f"{date} {link} {words}" if link else lexicon.say("date year", date=date, year=words)
 
 
 def _year(year: str, lexicon: Lexicon) -> str:
@@ -87,7 +90,7 @@ def _in_figures(match: Match, lexicon: Lexicon) -> str | None:
     if not 1 <= int(month) <= 12:
         return None
     phrase = "month day" if month_first and int(match["a"]) <= 12 else "day month"
-    return _say(match, lexicon, phrase, day, int(month), year)
+    return _say(match, lexicon, phrase, day, int(month), year) + final_stop(match, lexicon)
 
 
 def _year_first(match: Match, lexicon: Lexicon) -> str | None:
@@ -104,15 +107,22 @@ def _decade(match: Match, lexicon: Lexicon) -> str:
     return lexicon.respell("decade", _year(match["year"], lexicon) + match["ending"].strip(" '’"))
 
 
+def _short_year(match: Match, lexicon: Lexicon) -> str | None:
+    """`anni '80`"""
+    is_year = lexicon.before("year", match.string, match.start())
+    return _year(match[1], lexicon) if is_year else None
+
+
 def _weekday(match: Match, lexicon: Lexicon) -> str | None:
     """`Sat, 3 May`: the short name of a day is one only before a date."""
-    names = lexicon.style.get("weekdays", "").split()
+    names: list[str] = lexicon.style.get("weekdays", "").split()
     if match[1] not in names:
         return None
-    return join(next(name for name in names if re.match(f"{match[1]}.*day", name)))
+    return next(name for name in names if name.startswith(match[1]) and name.endswith("day"))
 
 
 RULES = [
+    Rule("sign", r"(?<!\w)['’](\d\d)(?![\w'’])", _short_year),
     _named("day month"),
     _named("month day"),
     Rule("word", _MONTH + _YEAR.removesuffix("?"), _month_and_year, ranges=True),
@@ -128,6 +138,7 @@ RULES = [
         rf"""{_STARTS}(?P<day>{_DAY})-(?P<month>{{month}})-(?P<year>\d{{4}}|\d\d){_ENDS}""",
         _year_first,
     ),
+    Rule("word", rf"(?P<month>{{month}})-(?P<day>{_DAY})-(?P<year>\d{{4}}){_ENDS}", _year_first),
     Rule(
         "digit",
         rf"""{_STARTS}(?P<a>{_DAY})(?P<mark>[/.{MINUSES}])(?P<b>{_DAY})
@@ -136,7 +147,12 @@ RULES = [
         _in_figures,
         ranges=True,
     ),
-    Rule("digit", r"(?P<year>[12]\d\d0|[1-9]0)(?P<ending>{decade})(?!\w)", _decade, ranges=True),
+    Rule(
+        "digit sign",
+        r"(?:(?<!\w)['’](?=\d0s))?(?<!{letter})(?P<year>[12]\d\d0|[1-9]0)(?P<ending>{decade})(?!\w)",
+        _decade,
+        ranges=True,
+    ),
     Rule(
         "word", r"([A-Z][a-z]{2,4})\.?(?=,?{s}(?:{month}\.?{s}\d|\d\d?\w{0,2}{s}{month}))", _weekday
     ),

@@ -1,10 +1,10 @@
 """Japanese: signs become words, and digits stay with their counters, which decide the reading."""
 
+import math
 import re
 
 from conditioning.text.spoken.lexicon import Lexicon
-from conditioning.text.spoken.readers.amounts import is_inch
-from conditioning.text.spoken.readers.rule import Match, Rule
+from conditioning.text.spoken.readers.rule import Match, Rule, word_for
 from conditioning.text.spoken.readers.values import POWER
 from conditioning.text.spoken.signs import (
     CIRCLED,
@@ -18,6 +18,7 @@ from conditioning.text.spoken.signs import (
     TILDES,
     VALUES,
     circled_value,
+    is_inch,
     plain,
 )
 
@@ -41,7 +42,7 @@ def _amount(match: Match, lexicon: Lexicon) -> str:
     if match["power"]:
         words += _power(match["power"], lexicon)
     unit = match["unit"] or match["money"] or ""
-    if unit in ('"', "”") and is_inch(match.string, match.start("unit"), words):
+    if unit in ('"', "”") and is_inch(match.string, match.start("unit")):
         unit = "″"
     name = lexicon.units.get(unit) or lexicon.currencies.get(unit, unit)
     words = (lexicon.words["minus"] if match["sign"] else "") + words + match["myriads"]
@@ -55,7 +56,8 @@ def _fraction(match: Match, lexicon: Lexicon) -> str:
     top, bottom = plain(match["glyph"] or match["fraction"]).split("/")
     text, whole = match.string, match["whole"] or match["mixed"]
     is_date = 1 <= int(top) <= 12 and 1 <= int(bottom) <= 31 and not (match["glyph"] or whole)
-    if is_date and (lexicon.after("date", text, match.end()) or not int(top) < int(bottom) <= 10):
+    is_usual = int(top) < int(bottom) <= 10 and math.gcd(int(top), int(bottom)) == 1
+    if is_date and (not is_usual or lexicon.after("date", text, match.end())):
         return lexicon.say("month day", month=str(int(top)), day=str(int(bottom)))
     fraction = lexicon.say("fraction", top=top, bottom=bottom)
     return lexicon.say("mixed", whole=whole, fraction=fraction) if whole else fraction
@@ -85,11 +87,8 @@ def _chain(match: Match, lexicon: Lexicon) -> str | None:
     groups = re.findall(r"\d+", match[0])
     is_code = len(groups) > 2 or int(groups[0][0]) == 0 or list(map(len, groups)) == [3, 4]
     text = match.string
-    if is_code or lexicon.after("address", text, match.end()):
-        return lexicon.words["chain"].join(groups)
-    if lexicon.before("address", text, match.start()) or re.search(
-        "[丁目町区]$", text[match.start() - 1 : match.start()]
-    ):
+    is_address = lexicon.before("address", text, match.start())
+    if is_code or is_address or lexicon.after("address", text, match.end()):
         return lexicon.words["chain"].join(groups)
     if lexicon.after("sum", text, match.end()):
         return lexicon.words["minus"].join(groups)
@@ -114,10 +113,6 @@ def _kanji_digits(match: Match, lexicon: Lexicon) -> str | None:
     return "".join(str(KANJI_DIGITS.index(digit)) for digit in match[0])
 
 
-def _word(name: str, pattern: str) -> Rule:
-    return Rule("sign word", pattern, lambda _, lexicon: lexicon.words[name])
-
-
 RULES = [
     Rule(
         "digit",
@@ -129,15 +124,18 @@ RULES = [
     Rule("digit", rf"\d{{1,9}}(?:[{DASHES}]\d{{1,9}}){{1,9}}(?!\d|[.,:：/]\d)", _chain),
     Rule("digit", rf"[{KANJI_DIGITS}]++", _kanji_digits, ranges=True),
     Rule("digit sign", _AMOUNT, _amount, ranges=True),
-    _word("minus", rf"(?<=[\d)）])\ ?[{MINUSES}]\ ?(?=[\d.]{{1,20}}\ ?[=＝])|−(?=\ ?[\dA-Za-z(])"),
-    _word("from", rf"(?<={_NUMERAL})[{DASHES}{TILDES}](?={_NUMERAL})"),
-    _word(
+    word_for(
+        "minus", rf"(?<=[\d)）])\ ?[{MINUSES}]\ ?(?=[\d.]{{1,20}}\ ?[=＝])|−(?=\ ?[\dA-Za-z(])"
+    ),
+    word_for("from", rf"(?<={_NUMERAL})[{DASHES}{TILDES}](?={_NUMERAL})"),
+    word_for(
         "from",
         rf"(?:(?<=\d)|(?<={_NUMERAL}{{counter_end}})|(?<=\d\w{{counter_end}})|(?<=\d\w\w{{counter_end}}))[{TILDES}]",
     ),
-    _word("score", r"(?<=\d)[:：](?=\d)"),
-    _word("times", r"(?:(?<=[\d)])|(?<=[\d)]\ ))[x*＊×](?=\ ?[\d(])"),
-    _word("number", r"(?:[\#＃№]|No\.)(?=\ ?\d)"),
+    word_for("from", rf"(?<={{weekday}})[{TILDES}](?={{weekday}}曜)"),
+    word_for("score", r"(?<=\d)[:：](?=\d)"),
+    word_for("times", r"(?:(?<=[\d)])|(?<=[\d)]\ ))[x*＊×](?=\ ?[\d(])"),
+    word_for("number", r"(?:[\#＃№]|No\.)(?=\ ?\d)"),
     Rule("sign", rf"(?<=[A-Za-z)）]){POWER}", lambda match, lexicon: _power(match[0], lexicon)),
     Rule("sign", f"[{CIRCLED}{SUBSCRIPTS}{SUPERSCRIPTS}]", _circled),
     Rule("sign", "{symbol}", lambda match, lexicon: lexicon.symbols[match[0]]),

@@ -3,7 +3,7 @@
 import re
 
 from conditioning.text.spoken.lexicon import Lexicon, inflect
-from conditioning.text.spoken.readers.rule import Match, Rule
+from conditioning.text.spoken.readers.rule import Match, Rule, final_stop, next_word, word_for
 from conditioning.text.spoken.readers.values import POWER, say_power, say_whole
 from conditioning.text.spoken.signs import (
     CIRCLED,
@@ -18,41 +18,31 @@ from conditioning.text.spoken.signs import (
 
 def _abbreviation(match: Match, lexicon: Lexicon) -> str | None:
     """`Doctor/Drive` is a title before a name, and a street after one."""
-    text, end = match.string, match.end()
-    title, slash, street = lexicon.abbreviations[match[1]].partition("/")
-    is_street = slash and lexicon.before("street", text, match.start())
-    is_title = slash and title and re.compile(r"\s[A-Z]").match(text, end)
-    if is_street and (not is_title or lexicon.before("house", text, match.start())):
-        words = street
-    elif is_title:
-        return title
-    elif slash:
-        return None
-    else:
-        words = title
-    # The abbreviation's stop may be the sentence's too.
-    is_last = match[0][-1] == "." and re.compile(r"\s*\Z|\n|\s[A-Z]").match(text, end, end + 4)
-    return words + "." if is_last and not lexicon.before("joining", text, end) else words
+    text, start = match.string, match.start()
+    words, slash, street = lexicon.abbreviations[match[1]].partition("/")
+    if not slash:
+        return words + final_stop(match, lexicon)
+    is_title = words and next_word(match)[:1].isupper()
+    if street and lexicon.before("house" if is_title else "street", text, start):
+        return street + final_stop(match, lexicon)
+    return words if is_title else None
 
 
-def _symbol(name: str) -> Rule:
-    patterns = {
-        "×": r"(?:(?<=[\d)])[x*]|(?<=[\d)]{s})[x*](?={s}))(?={s}?[(\d])",
-        "minus": rf"""−|(?<=[\d)]{{s}})[{MINUSES}](?={{s}}[\d(])
-            |(?<=\b[a-z]{{s}})-(?={{s}}\d+{{s}}?=)""",
-        "about": rf"[{TILDES}](?={{s}}?{{currency}}?\d)",
-        "number": r"(?<!\w)\#(?={s}?\d)",
-        "over": r"(?<=[\d)])/(?=[\d(])|(?<=[\d)]{s})/(?={s}[\d(])",
-    }
-    return Rule("sign word", patterns[name], lambda _, to: to.words.get(name) or to.symbols[name])
+def _times(match: Match, lexicon: Lexicon) -> str:
+    """Some languages have another word for sizes: `2 x 4 m`."""
+    text = match.string
+    is_sum = bool(re.match(r"[\d\s.,x*×+()-]*=", text[match.end() : match.end() + 24]))
+    is_sum = is_sum or lexicon.before("factor", text, match.start())
+    is_size = match[0] == "x" or (match[0] == "×" and match["unit"])
+    return (
+        lexicon.words["by"]
+        if is_size and not is_sum and "by" in lexicon.words
+        else lexicon.symbols["×"]
+    )
 
 
-def _comparison(match: Match, lexicon: Lexicon) -> str:
-    return lexicon.words[match[0]]
-
-
-def _small_digits(match: Match, lexicon: Lexicon) -> str:
-    return say_whole(plain(match[0]), lexicon)
+def _currency(match: Match, lexicon: Lexicon) -> str:
+    return inflect(lexicon.currencies[match[0]].partition("/")[0], True)
 
 
 RULES = [
@@ -62,11 +52,22 @@ RULES = [
         lambda match, lexicon: lexicon.before_numbers[match[1]],
     ),
     Rule("word", r"(?<![\w.'’-])({abbreviation})(?![\w'’-])\.?", _abbreviation),
-    *map(_symbol, ("×", "minus", "about", "number", "over")),
+    Rule(
+        "word sign",
+        r"""(?:(?<=[\d)])[x*×]|(?<=[\d)]{s})[x*×](?={s}))
+        (?={s}?[(\d](?:[\d.,]{0,9}{s}?(?P<unit>{unit})\b)?)""",
+        _times,
+    ),
+    word_for("×", r"(?<=\d)(?<!\w\d)(?<!\.\d)x(?={s}{letter})|(?<=\d0)x(?={s}{letter})"),
+    word_for("minus", rf"−|(?<=[\d)]{{s}})[{MINUSES}](?={{s}}[\d(])"),
+    word_for("minus", rf"(?<=\b[a-z]{{s}})[{MINUSES}](?={{s}}\w{{1,9}}{{s}}?=)"),
+    word_for("about", rf"[{TILDES}](?={{s}}?{{currency}}?\d)"),
+    word_for("number", r"(?<!\w)\#(?={s}?\d)"),
+    word_for("over", r"(?<=[\d)])/(?=[\d(])|(?<=[\d)]{s})/(?={s}[\d(])"),
     Rule(
         "sign",
-        r"(?<![<>=-])(?:[<>]=?(?={s}?[-−]?{currency}?\d)|(?<=\w{s})[<>]=?(?={s}\w))",
-        _comparison,
+        r"(?<![<>=-])(?:[<>]=?(?=[-−]?{currency}?\d)|(?<=\S{s})[<>]=?(?={s}\S))",
+        lambda match, lexicon: lexicon.words[match[0]],
     ),
     # After a longer word, a raised digit marks a footnote.
     Rule(
@@ -74,19 +75,20 @@ RULES = [
         rf"(?<=[\w)])(?<!{{letter}}{{3}}){POWER}",
         lambda match, lexicon: say_power(match[0], lexicon),
     ),
-    Rule("sign", f"[{SUPERSCRIPTS}]+|[{SUBSCRIPTS}]+", _small_digits),
-    Rule("sign", f"[{CIRCLED}]", lambda match, lexicon: lexicon.number(circled_value(match[0]))),
-    # A row of signs is a rule or an arrow, and is not read.
-    Rule("sign", r"[=+&@]{3,}|[=-]>|==", lambda match, _: match[0]),
-    Rule("sign", "{symbol}", lambda match, lexicon: lexicon.symbols[match[0]]),
     Rule(
         "sign",
-        "{currency}(?!{letter})",
-        lambda match, lexicon: inflect(lexicon.currencies[match[0]].partition("/")[0], True),
+        f"[{SUPERSCRIPTS}]+|[{SUBSCRIPTS}]+",
+        lambda match, lexicon: say_whole(plain(match[0]), lexicon),
     ),
+    Rule("sign", f"[{CIRCLED}]", lambda match, lexicon: lexicon.number(circled_value(match[0]))),
+    # A row of signs is a line or an arrow, and is not read.
+    Rule("sign", r"[=+&@$%]{3,}|[=-]>", lambda match, _: match[0]),
+    word_for("=", "=="),
+    Rule("sign", "{symbol}", lambda match, lexicon: lexicon.symbols[match[0]]),
+    Rule("sign", "{currency}(?!{letter})", _currency),
     Rule(
         "sign",
-        r"(?![′″]){unit}(?!{letter})",
+        "(?![′″]){unit}(?!{letter})",
         lambda match, lexicon: inflect(lexicon.units[match[0]], True),
     ),
 ]

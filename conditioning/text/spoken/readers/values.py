@@ -12,7 +12,7 @@ POWER = rf"(?:[⁺⁻]?[{SUPERSCRIPTS}]{{1,9}}|\^[-−]?\d{{1,9}}|\^\([-−]?\d{
 VALUE = rf"""(?>
     (?:\d{{1,4}}{{s}}?)?[{FRACTIONS}]
     |(?:\d{{1,3}}(?:{{s}}|-)(?=\d\d?[/⁄]\d\d?(?!\d)))?\d{{1,6}}[/⁄∕](?:{{grouped}}|\d{{1,6}})
-        (?![\d/]|[.,]\d)
+        (?![\d/]|[.,]\d)(?:{{part_suffix}}\b)?
     |(?:(?:{{grouped}})(?!\d)|\d++)(?:{{decimals}})?(?:{POWER}|[eE][-−+]\d{{1,3}}(?!\d))?
     |(?<![\w.])\.\d++
 )"""
@@ -39,7 +39,7 @@ def whole_value(written: str, lexicon: Lexicon) -> int | None:
 def is_plural(written: str, lexicon: Lexicon) -> bool:
     whole, mark, _ = split_number(written, lexicon)
     if not whole:
-        return not re.fullmatch(r"\d+/\d+", plain(written)) or len(written) > 5
+        return not re.fullmatch(rf"\d+[/⁄∕]\w+|[{FRACTIONS}]", written)
     if lexicon.style.get("singular_below_two"):
         return whole not in ("0", "1")
     return bool(mark) or whole != "1"
@@ -63,7 +63,7 @@ def say_value(written: str, lexicon: Lexicon, form: str = "cardinal") -> str:
         return say_whole(whole, lexicon, form)
     if power := re.search(f"{POWER}$", written):
         return join(say_value(written[: power.start()], lexicon), say_power(power[0], lexicon))
-    if len(parts := re.split("[eE]", written)) == 2:
+    if len(parts := re.split("[eE](?=[-−+])", written)) == 2:
         ten = join(lexicon.symbols["×"], lexicon.number(10), say_power(parts[1], lexicon))
         return join(say_value(parts[0], lexicon), ten)
     return _fraction(written, lexicon, form)
@@ -87,11 +87,10 @@ def _fraction(written: str, lexicon: Lexicon, form: str) -> str:
     left, bottom = plain(re.sub(f"(?=[{FRACTIONS}])", " ", written)).replace("∕", "/").split("/")
     *wholes, top = re.findall(r"\d+", left)
     bottom = re.sub(r"\D", "", bottom)
-    whole = say_whole(wholes[0], lexicon) if wholes else ""
+    whole = say_whole(wholes[0], lexicon, form) if wholes else ""
     if (top, bottom) == ("1", "2"):
         phrase = "and a half" if whole else "half"
-        gendered = form.replace("cardinal", phrase)
-        return lexicon.say(gendered if gendered in lexicon.words else phrase, whole=whole)
+        return lexicon.say(form.replace("cardinal", phrase), phrase, whole=whole)
     if f"{top}/{bottom}" in lexicon.words:
         return join(whole, lexicon.words[f"{top}/{bottom}"])
     named = len(bottom) <= MAX_DIGITS and int(bottom[0]) and 0 < int(top) < int(bottom)
