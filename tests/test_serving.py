@@ -44,6 +44,35 @@ for call in range(1, 10_001):
     assert late - early < 3
 
 
+@on_linux
+def test_the_memory_of_one_long_text_is_given_back(folders):
+    code = f"""
+import sys, conditioning
+model = conditioning.load(sys.argv[1], device="cpu")
+for text in ("a", "a " * 4000):
+    result = model.condition(text)
+    print({PEAK_MB.replace("VmHWM", "VmRSS")})
+print({PEAK_MB})
+"""
+    before, after, peak = map(float, run_python(code, folders / "t5").split())
+    assert peak - before > 400
+    assert after - before < 40
+
+
+@on_linux
+def test_a_tables_result_is_reused_only_once_nothing_refers_to_it(model):
+    pocket = model("pocket")
+    first = pocket.condition(["a cat"] * 100, 2000).states
+    address, view, expected = first.ctypes.data, first[3, :9].T, first[3, :9].T.copy()
+    del first
+    second = pocket.condition(["the ferry"] * 100, 2000).states
+    assert np.array_equal(view, expected)
+    del view
+    third = pocket.condition(["the ferry"] * 100, 2000).states
+    assert third.ctypes.data == address != second.ctypes.data
+    assert np.array_equal(third, second)
+
+
 WORKERS = """
 import multiprocessing, os, sys
 import numpy, conditioning

@@ -11,6 +11,7 @@ from conditioning.encoders.specs import TableSpec
 from conditioning.results import Floats, Ragged, mask_of
 from conditioning.runtime.devices import Device
 from conditioning.runtime.probe import resolve
+from conditioning.runtime.recycling import Recycler
 from conditioning.runtime.runner import Runner
 
 # A table up to this many values is held as float32. A larger one is read where it lies.
@@ -25,7 +26,8 @@ class TableRunner(Runner):
         self._pad_row: int | None = None
         self._table: np.ndarray = spec.table.mapped()
         is_held = spec.projection or self._table.size <= _HELD_VALUES
-        self._watch = Watch([] if is_held else [spec.table.version])
+        self._watch = None if is_held else Watch([spec.table.version])
+        self._memory = Recycler()
         if is_held:
             self._table = to_float32(self._table)
         if spec.projection:
@@ -41,6 +43,8 @@ class TableRunner(Runner):
         self._pad_row = self._spec.pad_row(vocab_size)
 
     def run(self, rows: Ragged, width: int) -> Floats:
+        if self._watch is None:
+            return self._look_up(rows, width)
         self._watch.check()
         states = self._look_up(rows, width)
         self._watch.check()
@@ -48,28 +52,28 @@ class TableRunner(Runner):
 
     def _look_up(self, rows: Ragged, width: int) -> Floats:
         table, ids, shape = self._table, rows.ids, (len(rows.lengths), width, self.dim)
-        slots = np.arange(shape[0] * width)
-        if len(ids) < len(slots):
+        slots = None  # where the ids go, unless they fill the result
+        if len(ids) < shape[0] * width:
             real = mask_of(rows.lengths, width).ravel()
             if self._pad_row is None:
-                slots = slots[real]
+                slots = np.flatnonzero(real)
             else:
-                ids = np.full(len(slots), self._pad_row)
+                ids = np.full(len(real), self._pad_row)
                 ids[real] = rows.ids
-        is_plain_copy = len(slots) == shape[0] * width and table.dtype == np.float32
+        is_plain_copy = slots is None and table.dtype == np.float32
         if is_plain_copy and len(ids) * self.dim <= _PIECE_VALUES:
             return table.take(ids, axis=0).reshape(shape)
-        states = (np.empty if is_plain_copy else np.zeros)(shape, dtype=np.float32)
+        states = self._memory.empty(shape) if slots is None else np.zeros(shape, dtype=np.float32)
         flat = states.reshape(-1, self.dim)
 
         def copy(part: slice) -> None:
             if is_plain_copy:
                 table.take(ids[part], axis=0, out=flat[part], mode="clip")  # "raise" would buffer.
             else:
-                flat[slots[part]] = to_float32(table.take(ids[part], axis=0))
+                flat[part if slots is None else slots[part]] = to_float32(table[ids[part]])
 
-        in_threads(copy, len(slots), max(_PIECE_VALUES // self.dim, 1))
+        in_threads(copy, len(ids), max(_PIECE_VALUES // self.dim, 1))
         return states
 
     def close(self) -> None:
-        """A table holds only host memory, which goes with the object."""
+        self._memory.close()
