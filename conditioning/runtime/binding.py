@@ -10,7 +10,7 @@ from conditioning.errors import DeviceError
 from conditioning.results import Floats
 from conditioning.runtime.packing import Packed
 from conditioning.runtime.runner import allocate
-from conditioning.runtime.session import OpenGraph, run_options
+from conditioning.runtime.session import OnDevice, OpenGraph, run_options
 
 _BUCKETS = (16, 32, 64, 128, 256, MAX_SHARED_WIDTH)
 _SELECTED = 1024  # The positions that a replay writes, padding included.
@@ -22,11 +22,11 @@ def _check_overflow(sums: list[Any]) -> None:
         raise OverflowError('this model overflows float16; load it with precision="float32"')
 
 
-class Executor:
+class Executor(OnDevice):
     def __init__(self, graph: OpenGraph) -> None:
         self.versions = graph.versions
         self._graph = graph
-        self._device = graph.device
+        self.device = graph.device
         self._outputs = [output.name for output in graph.get_outputs()]
 
     def _options(self, packed: Packed) -> Any:
@@ -43,7 +43,7 @@ class Executor:
         return np.asarray(states)
 
     def to_device(self, packed: Packed, output: str, dim: int, address: int) -> None:
-        kind, index, shape = self._device.kind, self._device.index, (len(packed.select), dim)
+        kind, index, shape = self.device.kind, self.device.index, (len(packed.select), dim)
         with self._graph.running() as session:
             binding = session.io_binding()
             for name, array in packed._asdict().items():
@@ -107,15 +107,15 @@ class GraphExecutor(Executor):
         bucket = next(size for size in _BUCKETS if size >= packed.ids.shape[1])
         whole = _in_one_array(packed, bucket)[0]
         with self._graph.running() as session:
-            self._device.copy(self._input.data_ptr(), whole.ctypes.data, whole.nbytes)
+            self.device.copy(self._input.data_ptr(), whole.ctypes.data, whole.nbytes)
             session.run_with_iobinding(*self._captures[bucket])
             size = len(packed.select) * dim * 4
-            self._device.copy(address, self._results[output].data_ptr(), size)
+            self.device.copy(address, self._results[output].data_ptr(), size)
             _check_overflow([self._results[name].numpy() for name in self._sums(output)])
 
     def _capture_all(self) -> None:
         # A graph replays on the addresses that it was captured with.
-        self._input = allocate([3 * _BUCKETS[-1] + _SELECTED], np.int64, self._device)
+        self._input = allocate([3 * _BUCKETS[-1] + _SELECTED], np.int64, self.device)
         self._results: dict[str, Any] = {}
         expected = {bucket: self._bind(bucket) for bucket in reversed(_BUCKETS)}
         # Wrong results have been reported for sessions with several graphs, so each is compared.
@@ -135,8 +135,8 @@ class GraphExecutor(Executor):
         plain = self._graph.run(self._outputs, views._asdict(), self._options(row))
         for name, array in zip(self._outputs, plain, strict=True):
             if name not in self._results:
-                self._results[name] = allocate(array.shape, np.float32, self._device)
-        place = self._device.kind, self._device.index
+                self._results[name] = allocate(array.shape, np.float32, self.device)
+        place = self.device.kind, self.device.index
         with self._graph.running() as session:
             binding = session.io_binding()
             for name, view in views._asdict().items():

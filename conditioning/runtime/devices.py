@@ -11,6 +11,8 @@ from conditioning.runtime import driver
 
 CUDA = "CUDAExecutionProvider"
 CPU = "CPUExecutionProvider"
+# The kind of a device that is not chosen yet. Choosing starts CUDA, which a table can do without.
+AUTO = "auto"
 cuda_started_in: set[int] = set()
 
 
@@ -40,10 +42,6 @@ class Device:
     def copy(self, to: int, source: int, size: int) -> None:
         """Copy bytes by their addresses, each the host's or this device's, inside `current`."""
         (driver.copy if self.is_cuda else ctypes.memmove)(to, source, size)
-
-
-# Not chosen yet. Choosing starts CUDA, which a table does without until it is asked for a device.
-AUTO = Device("auto")
 
 
 def refuse_inherited_cuda() -> None:

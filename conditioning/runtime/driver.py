@@ -46,7 +46,7 @@ def current_gpu() -> int:
     index = c_int()
     try:
         _call("cuCtxGetDevice", byref(index))
-    except (OSError, DeviceError):
+    except (OSError, DeviceError):  # There is no driver, or the thread has chosen none.
         return 0
     return index.value
 

@@ -27,14 +27,16 @@ _LIBRARIES = (
 
 
 def choose_device(name: str) -> Device:
-    """The device of that name, which has started. For "auto" it is `AUTO`, for `resolve`."""
+    """The device of that name, which has started. "auto" is left for `resolve`."""
     if not isinstance(name, str):
         raise TypeError(f"device must be a str, not {type(name).__name__}")
     match = re.fullmatch(r"auto|cpu|cuda(?::([0-9]+))?", name)
     if match is None:
         raise ValueError(f'device must be "auto", "cpu", "cuda" or "cuda:N", not {name!r}')
-    if name in ("auto", "cpu"):
-        return Device(name)
+    if name == "cpu":
+        return Device()
+    if name == AUTO:
+        return Device(AUTO, driver.current_gpu())
     device = Device("cuda", int(match[1] or 0))
     if problem := _start(device):
         raise DeviceError(f"device={name!r} does not start: {problem}")
@@ -42,10 +44,10 @@ def choose_device(name: str) -> Device:
 
 
 def resolve(device: Device) -> Device:
-    """`AUTO` becomes the thread's current GPU, or the CPU. A full GPU raises `MemoryError`."""
-    if device != AUTO:
+    """Turn "auto" into its GPU if that starts, or else the CPU. A full GPU raises `MemoryError`."""
+    if device.kind != AUTO:
         return device
-    gpu = Device("cuda", driver.current_gpu())
+    gpu = Device("cuda", device.index)
     return Device() if _start(gpu) else gpu
 
 
@@ -146,7 +148,8 @@ def _kernel_problem(device: Device) -> str | None:
     x = graph.op("MatMul", graph.input("x", "float32", shape), graph.constant(np.eye(16), "f4"))
     graph.output("y", graph.op("Relu", graph.op("MultiHeadAttention", x, x, x, num_heads=2)), shape)
     try:
-        open_graph(graph, device).run(None, {"x": np.ones(shape, dtype=np.float32)})
+        with device.current():  # Its result outlives the session, and is freed on that GPU.
+            open_graph(graph, device).run(None, {"x": np.ones(shape, dtype=np.float32)})
     except MemoryError:
         raise
     except Exception as error:  # ONNX Runtime's errors share no narrower class.

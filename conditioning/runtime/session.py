@@ -50,7 +50,17 @@ def run_options(graph_id: int | None = None, shrink: Device | None = None) -> An
     return options
 
 
-class OpenGraph:
+class OnDevice:
+    """Frees what it holds with its device current, since freeing changes the thread's GPU too."""
+
+    device: Device
+
+    def __del__(self) -> None:
+        with suppress(Exception), self.device.current():
+            self.__dict__.clear()
+
+
+class OpenGraph(OnDevice):
     """An `InferenceSession` that runs only on the files that it opened, and on its own device."""
 
     def __init__(self, session: Any, device: Device, watch: Watch) -> None:
@@ -77,10 +87,6 @@ class OpenGraph:
         with self.device.current():
             yield self._session
         self._watch.check()
-
-    def __del__(self) -> None:
-        with suppress(Exception), self.device.current():  # Freeing changes the thread's GPU too.
-            self.__dict__.clear()
 
 
 def open_session(
