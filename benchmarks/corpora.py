@@ -176,6 +176,9 @@ def _reading(report, folder):
 def run(report, options):
     texts = Texts(options.reference, "en").take(_ID_ROWS)
     with tempfile.TemporaryDirectory() as scratch:
+        # An install's first large job compiles the tokenizer's kernel.
+        corpus = _write_corpus(Path(scratch, "in.txt"), texts)
+        _encode(corpus, Path(scratch, "first"), "--ids-only")
         _writing(report, texts, Path(scratch))
         _reading(report, Path(scratch))
         _options(report, texts, Path(scratch))
