@@ -6,8 +6,7 @@ from helpers import error, json_lines
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from conditioning import load_tokenizer
-from conditioning.text.splitting.splitter import Splitter
+from conditioning import Splitter, load_tokenizer
 
 PARTS = [
     *[
@@ -93,15 +92,19 @@ def tokenizer(request, model):
     return model(request.param).tokenizer
 
 
+def is_unspoken(tokenizer, text):
+    return not any(tokenizer.count_tokens(each) for each in set(text) if each.isalnum())
+
+
 def check(tokenizer, text, chunks, budget):
     covered = 0
     for chunk in chunks:
-        assert chunk.n_tokens == tokenizer.count_tokens(chunk.text) <= budget
+        assert 0 < chunk.n_tokens == tokenizer.count_tokens(chunk.text) <= budget
         assert chunk.text == text[chunk.start : chunk.end] == chunk.text.strip() != ""
         assert covered <= chunk.start
-        assert not any(map(str.isalnum, text[covered : chunk.start]))
+        assert is_unspoken(tokenizer, text[covered : chunk.start])
         covered = chunk.end
-    assert not any(map(str.isalnum, text[covered:]))
+    assert is_unspoken(tokenizer, text[covered:])
 
 
 @given(text=TEXT, budget=st.integers(2, 70), sizes=st.lists(st.integers(1, 60), min_size=1))

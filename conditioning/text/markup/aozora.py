@@ -33,7 +33,7 @@ class Aozora(Reader):
         gloss=r"《(?P<inside>[^《》\r\n]{1,100}+)》",
         # The key to the notation, at the top of a file.
         key=rf"{_DASHES}\s{{0,8}}[【［]テキスト中に現れる記号について.{{0,4000}}?{_DASHES}",
-        accents=r"〔(?P<foreign>[A-Za-z][ -~]{0,400}+)〕",
+        accents=rf"〔(?P<foreign>[A-Za-z](?:{_NOTE}|[^〔〕《\r\n]){{0,400}}+)〕",
         repeat=r"／(?P<voiced>″)?＼",
         newline=NEWLINE,
         other=".",
@@ -50,8 +50,7 @@ class Aozora(Reader):
             case "character":
                 self.say(token, _spelt(token[0]))
             case "accents":
-                text = _ACCENTED.sub(lambda sign: _ACCENTS.get(sign[0], ""), token["foreign"])
-                self.say(token, unicodedata.normalize("NFC", text))
+                self.say(token, _accented(_spelt(token["foreign"])))
             case "repeat":
                 self.say(token, _repeated(self.said, bool(token["voiced"])))
             case "newline" | "key":
@@ -60,6 +59,11 @@ class Aozora(Reader):
                 pass
             case _:
                 self.say(token)
+
+
+def _accented(text: str) -> str:
+    text = _ACCENTED.sub(lambda sign: _ACCENTS.get(sign[0], ""), text)
+    return unicodedata.normalize("NFC", text)
 
 
 def _repeated(kana: str, is_voiced: bool) -> str:

@@ -50,10 +50,9 @@ INLINE = Syntax(
     r"|(?<![A-Za-z0-9\]])!?\[(?![a-z]{1,20}+\]\[[a-z]{1,20}+\]|[0-9]{1,20}+\])"
     rf"(?={_LABEL}(?P<tail>\]\[[^\[\]\r\n]{{0,80}}+\]))",
     bracket=r"\]",
-    # In the middle of a sentence the tag may be only mentioned, and then it is never closed.
-    unspoken=rf"(?<![\w,]\h)<(?P<element>{_UNSPOKEN})>"
-    rf"|<(?P<element>{_UNSPOKEN})>(?=.{{0,400}}?</{_UNSPOKEN}>)",
-    comment=r"(?<![^\r\n])<!--|<!--(?=.{0,400}?-->)",
+    # Between two words the tag is only mentioned, and so it is never closed.
+    unspoken=rf"(?!(?<=[\w,]\h)<\w{{1,8}}>[\h,.])<(?P<element>{_UNSPOKEN})>",
+    comment=r"(?<=(?:^|[\r\n])\h{0,8})<!--|<!--(?=.{0,200}?-->)",
     power=tags.POWER,
     tag=rf"</?(?P<name>(?i:{'|'.join(tags.ELEMENTS)}))(?:{_ATTRIBUTE}){{0,16}}+\s?/?>",
     entity=tags.ENTITY,

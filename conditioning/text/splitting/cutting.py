@@ -23,6 +23,8 @@ _COUNT_SLACK = 2
 _MAX_CHARACTERS_PER_TOKEN = 24
 # How many budgets ahead balancing looks. A listener is waiting for live text.
 _LOOKAHEAD_WHOLE, _LOOKAHEAD_FULL, _LOOKAHEAD_EAGER = 4.0, 2.0, 1.5
+# A listener waits no longer than this for a quotation to close, which it may never do.
+_LONGEST_LIVE_QUOTATION = 100
 # Costs of a cut, on the scale where a comma is 0 and a plain word gap is 1.
 _UNEVEN = 2.5  # times the square of the relative distance from an even share
 _EXTRA_PART = 0.4
@@ -89,11 +91,14 @@ class Cutter:
             find = clauses.gaps if self.unit == "clause" else sentences.gaps
             gaps = find(self.draft, limit, self.policy.language)
         for gap in gaps:
-            is_quoted = gap.kind in ("sentence", "clause") and any(
-                True for _ in quotations.open_at(self.draft, gap.end)
-            )
-            if self._has_words_around(gap) and not is_quoted:
+            if self._has_words_around(gap) and not self._waits_for_closer(gap):
                 yield gap
+
+    def _waits_for_closer(self, gap: Gap) -> bool:
+        if gap.kind not in ("sentence", "clause"):
+            return False
+        starts = quotations.open_at(self.draft, gap.end)
+        return any(gap.end - start <= _LONGEST_LIVE_QUOTATION for start in starts)
 
     def _has_words_around(self, gap: Gap) -> bool:
         draft = self.draft

@@ -22,7 +22,7 @@ _TURN = r"[」』](?=[「『])(?<!「[^「」、。！？…]{0,40}」|『[^『�
 
 @cache
 def _candidates(own_stops: str | None) -> regex.Pattern[str]:
-    own = rf"|(?P<own>{own_stops})" if own_stops else r"|(?P<own>\u037e)"
+    own = rf"|(?P<own>\u037e|{own_stops or '(*FAIL)'})"
     return regex.compile(
         rf"(?P<paragraph>{PARAGRAPH})"
         # A line break is only a space in wrapped prose, but not in a list, or without spaces.

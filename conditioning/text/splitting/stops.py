@@ -98,7 +98,8 @@ class Stop:
         return (word[0] if len(word[0]) == 2 else word[0].rstrip(".")) if word else ""
 
     def _is_abbreviation(self, word: str) -> bool:
-        return word.lower() in self.language.abbreviations or bool(_INITIALS.fullmatch(word))
+        is_listed = word.lower() in self.language.abbreviations
+        return is_listed or bool(_INITIALS.fullmatch(word) or _DOUBLED.fullmatch(word))
 
     def _is_ordinal(self, word: str) -> bool:
         return self.language.has_dotted_ordinals and bool(_ORDINAL.fullmatch(word))
@@ -108,7 +109,7 @@ class Stop:
         # A small letter alone is an abbreviation, but in English more often a variable.
         is_letter = len(word) == 1 and word.islower() and self.language.code != "en"
         is_listed = word.lower() in BEFORE_NAMES
-        return is_letter or is_listed or self._is_ordinal(word) or bool(_INITIALS.fullmatch(word))
+        return is_letter or is_listed or bool(_INITIALS.fullmatch(word))
 
     def _is_list_marker(self) -> bool:
         text = self.draft.text
@@ -183,6 +184,8 @@ class Stop:
         if match["stops"] == "." and not match["closers"] and language.has_full_stop:
             if _DOUBLED.fullmatch(word):
                 return not _DOUBLED.match(draft.text, letter, draft.word_end(letter))
+            if self._is_ordinal(word):
+                return self._next_word(letter) in language.starters
             if self._leads_a_name(word):
                 if self._next_word(letter) not in language.starters:
                     return False
