@@ -17,7 +17,7 @@ from conditioning.runtime import table_runner
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows locks a mapped file")
 WEIGHTS = {
     "irodori": "model.safetensors",
-    "pocket": "model.safetensors",
+    "pocket": "english.safetensors",
     "onnx": "encoder.onnx_data",
 }
 CHANGED = "has changed since the model was loaded"
@@ -98,6 +98,18 @@ else:
     os.wait()
 """
     assert CHANGED in run_python(code, copy_of(family)[1])
+
+
+@pytest.mark.parametrize("family", WEIGHTS)
+def test_a_pickled_copy_does_not_load_another_file(copy_of, family):
+    model, file = copy_of(family)
+    pickled, expected = pickle.dumps(model), model.embed(TEXTS)
+    os.utime(file, (0, 0))  # As on another machine, the content alone is the same.
+    assert np.array_equal(pickle.loads(pickled).embed(TEXTS), expected)
+    replace(file)
+    for each in (pickled, pickle.dumps(model)):
+        with pytest.raises(ValueError, match=CHANGED):
+            pickle.loads(each)
 
 
 def test_a_fingerprint_takes_a_copy_but_no_other_content(copy_of, tmp_path):

@@ -23,7 +23,9 @@ REAL_TEXTS = ["Hi", "A calm, low voice.\n", "Two  spaces,\ta tab and a mark\u200
 def assert_reference_cases(folder, tolerance=1e-4, **options):
     cases = json.loads((folder / "expected.json").read_bytes())
     states = load_file(folder / "expected.safetensors")
-    model = conditioning.load(folder, **options)
+    # Upstream's ids, without what this library adds to v4's rules or spells out.
+    rules = "irodori" if folder.name.startswith("irodori-v4") else None
+    model = conditioning.load(folder, rules=rules, spell_out="none", **options)
     for kind in sorted({case["input"] for case in cases}):
         side = model if kind == "text" else model.caption
         batch = [("", np.zeros((0, side.dim)))] * 3

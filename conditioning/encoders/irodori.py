@@ -32,6 +32,7 @@ _SHARED_WITH_TEXT = (
     "mlp_ratio",
 )
 _V1_LATENT_DIM = 128  # No field names the generation.
+_V4_TOKENIZER = "sbintuitions/modernbert-ja-310m"
 
 
 def _read_config(checkpoint: Checkpoint) -> Config:
@@ -77,6 +78,8 @@ def read_spec(checkpoint: Checkpoint) -> GraphSpec:
 
 
 def _text_rules(config: Config) -> str:
+    if config.get("text_tokenizer_repo") == _V4_TOKENIZER:
+        return "irodori-v4"
     return "irodori-v1" if config.count("latent_dim", 0) == _V1_LATENT_DIM else "irodori"
 
 
