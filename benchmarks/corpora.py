@@ -24,8 +24,8 @@ from safetensors.numpy import load_file
 from benchmarks.processes import measure
 from benchmarks.texts import Texts
 from benchmarks.timing import duration, race, ratio, seconds
+from conditioning import Shards, read_shards
 from conditioning.checkpoint.catalog import catalog
-from conditioning.corpus.shards import Shards, read_shards
 
 _MODEL = "flan-t5-small"
 _TABLE = ["--table", "shared.weight"]

@@ -210,11 +210,11 @@ def test_a_run_that_fails_leaves_the_finished_one_as_it_was(
 
 def test_float16_refuses_an_overflow(encode, folders, model, tmp_path):
     folder = shutil.copytree(folders / "pocket", tmp_path / "model")
-    weights = load_file(folder / "model.safetensors")
+    weights = load_file(folder / "english.safetensors")
     rows = model("pocket").tokenizer.vocab_size + 1
     (table,) = (values for values in weights.values() if len(values) == rows)
     table[model("pocket").tokenizer.encode("猫")[1], 3] = -70_000
-    save_file(weights, folder / "model.safetensors")
+    save_file(weights, folder / "english.safetensors")
     texts = ["A cat.", "", "猫", "A cat."]
     assert "line 5 has a state of size 70," in encode(
         texts, folder, "--store", "float16", "--skip-bad", fails=True
@@ -285,9 +285,21 @@ def test_output_never_replaces_a_file_of_the_model(command, folders, tmp_path, f
     for name in filter(before.get, before):
         assert "part of the model" in command(*arguments, tmp_path / "link" / name, fails=True)
     assert files_of(model) == before
-    if family != "onnx":  # An earlier output beside the weights is none of them.
+    if family in ("t5", "v4"):  # An earlier output beside the weights is none of them.
         command(*arguments, model / "voices.safetensors")
         command(*arguments, model / "voices.safetensors")
+
+
+@pytest.mark.parametrize("name", ["", "#mine"])
+def test_a_rules_file_is_a_part_of_the_model(encode, command, folders, tmp_path, name):
+    file = tmp_path / "rules.toml"
+    file.write_text('[steps]\nstrip = { kind = "strip" }\n[[rules]]\nnames = ["mine"]\nsteps = []')
+    rules = ["--rules", f"{file}{name}"]
+    arguments = ["a", "--model", folders / "pocket", *rules, "--output", file, "--overwrite"]
+    assert "part of the model" in command("encode", *arguments, fails=True)
+    encode(TEXTS, "pocket", *rules)
+    file.write_text(file.read_text().replace("[]", '["strip"]'))
+    assert "another model" in encode(TEXTS, "pocket", *rules, "--resume", fails=True)
 
 
 def test_output_never_replaces_the_input_or_a_download(encode, command, folders, tmp_path):
@@ -304,7 +316,9 @@ def test_output_never_replaces_the_input_or_a_download(encode, command, folders,
 
 @on_linux
 def test_ten_times_the_corpus_takes_the_same_memory(folders, tmp_path):
-    code = f"from conditioning.cli.main import main; assert not main(); print({PEAK_MB})"
+    # Numba would start in the longer run alone, and take memory once.
+    code = "import sys; sys.modules['numba'] = None\n"
+    code += f"from conditioning.cli.main import main; assert not main(); print({PEAK_MB})"
     peaks = []
     for rows in (10_000, 100_000):
         arguments = [

@@ -11,13 +11,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from corpora import encode, rows_of  # noqa: F401
-from fixtures import TEXTS, write_json
+from fixtures import TEXTS, write_checkpoint, write_json, write_tokenizer
 from helpers import FAMILIES, PEAK_MB, error, real_rows, run_python
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
-from conditioning import Condition, Tokens, read_shards
-from conditioning.corpus.shards import Shards
+from conditioning import Condition, Shards, Tokens, load, read_shards
 
 # Written by version 0.1.0, as users have them. Add a folder for a new format, and leave this one.
 STORED = Path(__file__).parent / "stored/shards-1"
@@ -83,6 +82,16 @@ def test_a_shard_may_have_only_empty_rows(encode, model, tmp_path, family):
     shards = Shards(tmp_path / "out")
     for batch in (shards.collate(shards), *read_shards(tmp_path / "out")):
         assert batch.states.shape == (2, 0, model(family).dim)
+
+
+def test_a_table_with_positions_keeps_them(encode, spec, tmp_path):
+    folder, texts = tmp_path / "chatterbox", TEXTS[:2]
+    rows = write_tokenizer(folder, spec)
+    shapes = {"text_emb": (rows, 8), "speech_emb": (4, 8), "text_pos_emb.emb": (99, 8)}
+    write_checkpoint(folder, shapes)
+    encode(texts, folder, "--rules", "none")
+    expected = load(folder, rules="none", device="cpu").condition(texts)
+    assert error(next(read_shards(tmp_path / "out")).states, expected.states) < 1e-5
 
 
 def test_shards_are_a_sequence(encode, model, tmp_path):

@@ -89,7 +89,8 @@ def _open(args: Namespace) -> _Opened:
         return _Opened(tokenizer, tokenizer_identity(args.model, tokenizer))
     found, model = open_model(recipe_of(args))
     identity = found.identity() if args.output else {}
-    return _Opened(found.tokenizer, identity, model, isinstance(found.spec, TableSpec))
+    is_table = type(found.spec) is TableSpec  # One with layers may add a token's position.
+    return _Opened(found.tokenizer, identity, model, is_table)
 
 
 def _encode_corpus(args: Namespace) -> None:

@@ -53,7 +53,9 @@ def _local(source: object) -> Path | None:
 
 
 def _named(recipe: Recipe) -> list[Path]:
-    return list(filter(None, map(_local, (recipe.source, recipe.tokenizer, recipe.rules))))
+    rules_file = str(recipe.rules or "").rpartition("#")[0]  # of `file#name`
+    sources = (recipe.source, recipe.tokenizer, recipe.rules, rules_file)
+    return list(filter(None, map(_local, sources)))
 
 
 def _folder_of(path: Path) -> Path:
