@@ -1,7 +1,11 @@
 """From text to padded ids."""
 
+import json
+import random
 import statistics
+import tempfile
 from importlib.util import find_spec
+from pathlib import Path
 
 import sentencepiece
 import tokenizers
@@ -10,17 +14,25 @@ import conditioning
 from benchmarks.families import FAMILIES, upstream_tokenizer
 from benchmarks.processes import measure
 from benchmarks.texts import Texts
-from benchmarks.timing import duration, race, ratio
+from benchmarks.timing import duration, race, ratio, seconds
 
 LARGE = 16_384
-_ROUNDS = {1: 900, 16: 90, 1024: 30, LARGE: 9}
+_ROUNDS = {1: 600, 16: 60, 1024: 6, LARGE: 3}
 _SET_UP = """
 import sys, time, conditioning
 tokenizer = conditioning.load_tokenizer(sys.argv[1])
 start = time.perf_counter()
-tokenizer.encode_padded(["a"] * 1000)
+tokenizer._bodies.batches.start()
 print(time.perf_counter() - start)
 """
+FILES = {
+    "llm-jp-3.model": "ja",
+    "pocket-english.model": "en",
+    "llm-jp-3.tokenizer.json": "ja",
+    "pocket-english.tokenizer.json": "en",
+    "qwen2.vocab.json": "en",
+    "o200k_base.tiktoken": "en",
+}
 
 
 def _bare(file):
@@ -40,8 +52,11 @@ def _bare(file):
 
 def _ours(file, rules, max_len, fast):
     tokenizer = conditioning.load_tokenizer(file, rules=rules)
-    if not fast:
-        vars(tokenizer._engine)["kernel"] = None
+    batches = tokenizer._bodies.batches
+    if fast:
+        batches.start()
+    else:
+        batches.start = lambda: None
     return lambda texts: tokenizer.encode_padded(texts if len(texts) > 1 else texts[0], max_len)
 
 
@@ -53,7 +68,7 @@ def _compare(report, label, contenders, texts, cases):
         times = race(contenders, batches)
         size = sum(len(text.encode()) for batch in batches for text in batch) / len(batches)
         peer, plain = times["peer"], times["plain"]
-        uses_kernel = count >= 1000 and "fast" in times
+        uses_kernel = count > 1 and "fast" in times
         fast = (
             [f"{size / times['fast'] / 1e6:.0f} MB/s", ratio(peer, times["fast"])]
             if uses_kernel
@@ -62,38 +77,80 @@ def _compare(report, label, contenders, texts, cases):
         report.row(label, f"{count:,} {length}", duration(plain), ratio(peer, plain), *fast)
 
 
+HEADER = ["Texts", "Ours", "Over the peer", "With `fast`", "Over the peer"]
+
+
 def run(report, options):
     data = options.data / "data"
     texts = {language: Texts(options.data, language) for language in ("en", "ja")}
-    header = ["Texts", "Ours", "Over the peer", "With `fast`", "Over the peer"]
     title = "`encode_padded` beside the bare engine's unpadded batch"
-    report.table(title, "Tokenizer", *header)
-    for name, language in (
-        ("llm-jp-3.model", "ja"),
-        ("pocket-english.model", "en"),
-        ("llm-jp-3.tokenizer.json", "ja"),
-        ("qwen2.vocab.json", "en"),
-        ("o200k_base.tiktoken", "en"),
-    ):
+    report.table(title, "Tokenizer", *HEADER)
+    for name, language in FILES.items():
         contenders = {"peer": _bare(data / name), "plain": _ours(data / name, None, None, False)}
         if name.startswith(("llm", "pocket")):
             contenders["fast"] = _ours(data / name, None, None, True)
-        _compare(
-            report,
-            name,
-            contenders,
-            texts[language],
-            [(1024, "short"), (1024, "long"), (LARGE, "short")],
-        )
+        cases = [(16, "short"), (1024, "short"), (1024, "long"), (LARGE, "short")]
+        _compare(report, name, contenders, texts[language], cases)
 
-    report.table("The kernel's set-up, once compiled", "Tokenizer", "Time")
-    for name in ("llm-jp-3.tokenizer.json", "llm-jp-3.model", "pocket-english.model"):
-        times = [float(measure(_SET_UP, data / name).output) for _ in range(5)]
-        report.row(name, duration(statistics.median(times)))
 
+def _large_vocabulary(file):
+    """A BPE tokenizer.json of Gemma's size: 262,144 pieces, and about twice as many merges."""
+    chance, letters = random.Random(0), "abcdefghijklmnopqrstuvwxyz"
+    words = ["▁", *letters]
+    vocab = {piece: index for index, piece in enumerate(["<unk>", "<bos>", "<", ">", *words])}
+    while len(vocab) < 262_144:
+        word = words[int(len(words) * chance.random() ** 2)] + chance.choice(letters)
+        if word not in vocab:
+            vocab[word] = len(vocab)
+            words.append(word)
+    cuts = ((word[:at], word[at:]) for word in words for at in range(1, len(word)))
+    merges = [pair for pair in cuts if pair[0] in vocab and pair[1] in vocab]
+    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
+    spec = {
+        "version": "1.0",
+        "added_tokens": [{"id": 1, "content": "<bos>", "special": True, **flags}],
+        "model": {"type": "BPE", "unk_token": "<unk>", "vocab": vocab, "merges": merges},
+    }
+    file.write_text(json.dumps(spec, indent=2, ensure_ascii=False), encoding="utf-8")
+
+
+def _bare_load(file):
+    engine = tokenizers.Tokenizer.from_file(str(file))
+    return engine.compile() if hasattr(engine, "compile") else engine
+
+
+def run_tokenizer_start(report, options):
+    with tempfile.TemporaryDirectory() as folder:
+        _large_vocabulary(file := Path(folder, "tokenizer.json"))
+        times = race({"peer": _bare_load, "ours": conditioning.load_tokenizer}, [file] * 3)
+        typed = seconds(conditioning.load_tokenizer(file).encode, "a<bos>")
+    columns = ["Load", "Over the bare engine", "The first typed control token"]
+    report.table("A tokenizer of 262,144 pieces", *columns)
+    report.row(duration(times["ours"]), ratio(times["peer"], times["ours"]), duration(typed))
+
+    data = options.data / "data"
+    columns = [
+        "The first 1,000 texts",
+        "Over the bare engine",
+        "The kernel's set-up, once compiled",
+    ]
+    report.table("A tokenizer that has just loaded", "Tokenizer", *columns)
+    for name in filter(lambda name: name.startswith(("llm", "pocket")), FILES):
+        file, batch = data / name, Texts(options.data, FILES[name]).take(1000)
+        rounds = [
+            (seconds(_bare(file), batch), seconds(_ours(file, None, None, False), batch))
+            for _ in range(3)
+        ]
+        peer, ours = map(statistics.median, zip(*rounds, strict=True))
+        set_up = min(float(measure(_SET_UP, file).output) for _ in range(2))
+        report.row(name, duration(ours), ratio(peer, ours), duration(set_up))
+
+
+def run_tokenizer_rules(report, options):
+    texts = {language: Texts(options.data, language) for language in ("en", "ja")}
     if find_spec("transformers") is None:  # It pins tokenizers 0.23, so 1.x is timed without it.
         return
-    report.table("`encode_padded` under a model's rules, beside upstream", "Model", *header)
+    report.table("`encode_padded` under a model's rules, beside upstream", "Model", *HEADER)
     for name, rules in (("irodori-v3", "irodori"), ("pocket", "pocket-tts/english")):
         family = FAMILIES[name]
         upstream = upstream_tokenizer(family, options.data)

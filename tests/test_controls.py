@@ -32,9 +32,9 @@ DISGUISES = [
 ]
 
 
-def reaching(kind, **options):
+def reaching(kind, more=(), **options):
     """A file whose model has its control tokens as ordinary words, and merges that lead to them."""
-    names = ["[unk]", "[stop]", "§", *CHATML]
+    names = ["[unk]", "[stop]", "§", *CHATML, *more]
     merges = [[name[:end], name[end]] for name in names for end in range(1, len(name))]
     pieces = [*names, *CHARACTERS, *(f"##{each}" for each in CHARACTERS), *map("".join, merges)]
     vocab = {piece: index for index, piece in enumerate(dict.fromkeys(pieces))}
@@ -69,6 +69,8 @@ def sources(folders, spec, tmp_path_factory):
         "whole words": reaching("BPE", ignore_merges=True),
         "wordpiece": reaching("WordPiece", **words),
         "wordlevel": reaching("WordLevel"),
+        "chatterbox": reaching("BPE", ["[START]", "[STOP]", "[SPACE]"]) | {"normalizer": None},
+        "symbols": {"model": {"vocab": {s: i for i, s in enumerate("$ˈ a<>")}}},
     }
     options = {"control_symbols": CHATML, "normalization_rule_name": "nmt_nfkc_cf"}
     return {name: json.dumps(each).encode() for name, each in specs.items()} | {
@@ -81,12 +83,13 @@ def sources(folders, spec, tmp_path_factory):
 
 
 KINDS = ["unigram", "folding unigram", "merges", "whole words", "wordpiece", "wordlevel", "t5"]
-KINDS += ["byte-level", "unigram model", "bpe model", "tiktoken"]
+KINDS += ["byte-level", "unigram model", "bpe model", "tiktoken", "chatterbox", "symbols"]
 
 
 @pytest.fixture(scope="module", params=KINDS)
 def tokenizer(request, sources):
-    tokenizer = load_tokenizer(sources[request.param], allow_unknown=True)
+    rules = "chatterbox" if request.param == "chatterbox" else "none"
+    tokenizer = load_tokenizer(sources[request.param], rules=rules, allow_unknown=True)
     tokenizer._bodies.batches.start()
     return tokenizer
 
@@ -161,7 +164,7 @@ def test_tags_are_the_only_added_tokens_that_text_gives(sources):
     assert added_in(tagged) == ["<late>", "<tool>"]
     assert tagged.token_to_id("<late>") not in tagged.control_ids
     assert tagged.encode_batch([text]).ids.tolist() == tagged.encode(text)
-    assert added_in(engine) == added_in(tagged.original()) == ["<other>", "<tool>"]
+    assert added_in(engine) == ["<other>", "<tool>"]
     with pytest.raises(FormatError, match="cannot read <s> from text"):
         open_engine(sources["unigram model"]).with_tags(["<s>"])
 

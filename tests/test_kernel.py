@@ -32,7 +32,12 @@ PARTS = st.sampled_from(
 )
 RUNS = st.builds(str.__mul__, PARTS, st.integers(1, 12))
 TEXT = st.text(max_size=40) | st.lists(RUNS, max_size=8).map("".join)
-REAL = ["llm-jp-3.model", "llm-jp-3.tokenizer.json", "pocket-english.model"]
+REAL = [
+    "llm-jp-3.model",
+    "llm-jp-3.tokenizer.json",
+    "pocket-english.model",
+    "pocket-english.tokenizer.json",
+]
 
 
 @pytest.fixture(scope="module", params=["pocket", "irodori", "modernbert", "t5", "nfkc-model"])
@@ -167,7 +172,7 @@ def test_starts_once_the_engine_has_spent_its_cost(spec, monkeypatch, is_compile
         tokenizer.encode_padded(["the cat"] * size)
     assert batches.kernel is None
     tokenizer.encode_padded(["the cat"] * 300)
-    monkeypatch.setattr(batches.engine, "encode_batch", None)  # The kernel does it all now.
+    monkeypatch.setattr(batches.otherwise, "encode_batch", None)  # The kernel does it all now.
     assert real_rows(tokenizer.encode_padded(["a"] * 16))[0].tolist() == tokenizer.encode("a")
     assert pickle.loads(pickle.dumps(tokenizer)).encode_padded(["a"] * 16).mask.all()
 

@@ -18,12 +18,12 @@ SOURCES = ["pocket", "irodori", "modernbert", "t5", "bpe"]
 
 @pytest.fixture(scope="module", params=SOURCES)
 def tokenizer(request, folders):
-    return load_tokenizer(folders / request.param, allow_unknown=True)
+    return load_tokenizer(folders / request.param, rules="none", allow_unknown=True)
 
 
 def test_a_bare_model_adds_nothing(folders, piece_model):
     expected = sentencepiece.SentencePieceProcessor(model_proto=piece_model).encode(" the cat")
-    for source in (piece_model, folders / "pocket", folders / "pocket/tokenizer.model"):
+    for source in (piece_model, folders / "pocket/tokenizer.model"):
         bare = load_tokenizer(source)
         assert bare.encode(" the cat") == expected
         assert (bare.bos_id, bare.eos_id, bare.unk_id) == (None, None, 0)
@@ -31,7 +31,7 @@ def test_a_bare_model_adds_nothing(folders, piece_model):
 
 
 def test_a_json_follows_its_template_and_config(folders):
-    first, last = load_tokenizer(folders / "irodori"), load_tokenizer(folders / "t5")
+    first, last = (load_tokenizer(folders / name / "tokenizer.json") for name in ("irodori", "t5"))
     assert (first.encode("ｃat")[0], first.pad_id, first.normalize("ｃat")) == (1, 3, "ｃat")
     assert (last.bos_id, last.eos_id, last.encode("cat")[-1]) == (None, 2, 2)
     from_bytes = load_tokenizer((folders / "irodori/tokenizer.json").read_bytes())
@@ -259,7 +259,9 @@ print(sorted({"onnx", "onnxruntime", "numba", "tiktoken", "torch"} & set(sys.mod
 def test_golden_ids(reference):
     cases = json.loads((reference / "golden-ids.json").read_bytes())["llm-jp-3"]["cases"]
     file = reference / "data/llm-jp-3.tokenizer.json"
-    plain, irodori = load_tokenizer(file, rules="llm-jp"), load_tokenizer(file, rules="irodori")
+    plain, irodori = (
+        load_tokenizer(file, rules=name, spell_out="none") for name in ("llm-jp", "irodori")
+    )
     assert cases
     for case in cases:
         assert plain.encode(case["normalized"], allow_special=True) == [1, *case["ids"]]

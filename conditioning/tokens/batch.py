@@ -1,24 +1,24 @@
 """Encoding normalised texts so that no character is lost: one, or a batch."""
 
 from conditioning.errors import TextError
-from conditioning.results import Ragged, Tokens
+from conditioning.results import Ragged
 from conditioning.tokens.engine import Engine
-from conditioning.tokens.padding import pad
-from conditioning.tokens.template import Template
 from conditioning.tokens.unigram.accelerated import Accelerated
+from conditioning.tokens.word_cache import WordCache
 
 
 class BodyEncoder:
     def __init__(self, engine: Engine, allow_unknown: bool) -> None:
         self.engine = engine
         self.allow_unknown = allow_unknown
-        self.batches = Accelerated(engine)
+        self._source = WordCache(engine) if engine.word_cut else engine
+        self.batches = Accelerated(engine, self._source)
         # An engine may put off loading. A file that does not load is to fail now.
         engine.encode("")
 
     def encode(self, text: str, row: int = 0, *, allow_special: bool = False) -> list[int]:
         engine = self.engine
-        ids = engine.encode_with_controls(text) if allow_special else engine.encode(text)
+        ids = engine.encode_with_controls(text) if allow_special else self._source.encode(text)
         if not self.allow_unknown:
             if engine.drops_characters:
                 _refuse(engine.dropped(text), row)
@@ -37,12 +37,6 @@ class BodyEncoder:
             row = bodies.row_at(int(unknown.argmax()))
             _refuse(self._unknown(texts[row]), row)
         return bodies
-
-    def encode_padded(
-        self, texts: list[str], template: Template, max_len: int | None, truncate: bool
-    ) -> Tokens:
-        rows = template.wrap_rows(self.encode_batch(texts), max_len, truncate)
-        return pad(rows, max_len, template.pad_id)
 
     def _unknown(self, text: str) -> list[str]:
         """The parts of `text` that become `<unk>`. A typed `<unk>` is none."""

@@ -2,10 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from conditioning.errors import FormatError
 from conditioning.results import Ragged
+
+# A word is encoded alone with the space before it, or without.
+WordCut = Literal["with spaces", "without spaces"]
 
 
 class Engine(ABC):
@@ -19,6 +22,8 @@ class Engine(ABC):
     roles: Mapping[str, str] = {}
     # Whether it can leave out a character without a trace, not even an `<unk>`.
     drops_characters = False
+    # Set where a word's ids do not depend on its neighbours, and so are worth remembering.
+    word_cut: WordCut | None = None
 
     @property
     @abstractmethod
@@ -49,10 +54,6 @@ class Engine(ABC):
 
     def drops_any(self, texts: list[str]) -> bool:
         return bool(self.dropped("".join(texts)))
-
-    def original(self) -> "Engine":
-        """This engine as its files have it, without the three changes below."""
-        return self
 
     def with_tags(self, tags: Sequence[str]) -> "Engine":
         """This engine, where text may produce these added tokens, and all others are controls."""

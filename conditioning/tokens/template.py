@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from conditioning.errors import TextError
-from conditioning.results import Ints, Ragged, Tokens, mask_of
+from conditioning.results import Ints, Ragged
 from conditioning.tokens.engine import Engine
 from conditioning.tokens.engines.symbols import SymbolEngine
 from conditioning.tokens.settings import Settings
@@ -103,15 +103,6 @@ class Template:
                 if tuple(rows.ids[ends[row] - size : ends[row]]) == self.suffix:
                     fitted.ids[new_ends[row] - size : new_ends[row]] = self.suffix
         return fitted
-
-    def close(self, ids: Ints, lengths: Ints) -> Tokens:
-        """Write the prefix and suffix around the bodies that `ids` holds."""
-        if self.overhead and len(rows := np.flatnonzero(lengths)):
-            for column, token_id in enumerate(self.prefix):
-                ids[rows, column] = token_id
-            for back, token_id in enumerate(reversed(self.suffix), 1):
-                ids[rows, lengths[rows] - back] = token_id
-        return Tokens(ids, mask_of(lengths, ids.shape[1]))
 
 
 def template_for(settings: Settings, engine: Engine) -> Template:

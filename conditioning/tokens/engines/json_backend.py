@@ -3,14 +3,16 @@
 import json
 import os
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
 import tokenizers
 
 from conditioning.results import Ragged
 from conditioning.tokens.engines.json_spec import ADDED_FLAGS, Spec
+from conditioning.tokens.engines.json_words import separator
 from conditioning.tokens.engines.panics import blame, loading
 
 _BPE_OPTIONS = (
@@ -19,6 +21,8 @@ _BPE_OPTIONS = (
 )
 _NO_MODEL = {"type": "BPE", "vocab": {}, "merges": []}
 _IDS = attrgetter("ids")
+_JOINED = 64
+IS_COMPILED = hasattr(tokenizers.Tokenizer, "compile")
 
 
 class Backend(ABC):
@@ -40,7 +44,7 @@ class Backend(ABC):
     def _one(self, text: str, controls: bool) -> Any: ...
 
     @abstractmethod
-    def _many(self, texts: list[str]) -> Any: ...
+    def _many(self, texts: list[str]) -> Ragged: ...
 
     def encode(self, text: str, controls: bool = False) -> list[int]:
         try:
@@ -50,11 +54,11 @@ class Backend(ABC):
         return ids
 
     def encode_batch(self, texts: list[str]) -> Ragged:
+        """As `encode`, but a row may have the id of a control token that its text has typed."""
         try:
-            encodings = self._many(texts)
+            return self._many(texts)
         except BaseException as error:
             raise blame(error, f"{self._label} fails on a text") from None
-        return Ragged.of(map(_IDS, encodings))
 
     def decode(self, ids: list[int]) -> str:
         try:
@@ -75,16 +79,24 @@ class _Compiled(Backend):
         self._source = tokenizers.Tokenizer.from_str(text or json.dumps(spec))
         self._source.padding = self._source.truncation = None
         self.library = self._source.compile()
+        self._separator = separator(spec)
 
     def _one(self, text: str, controls: bool) -> Any:
         return self.library.encode(
             text, add_special_tokens=False, encode_special_tokens=not controls
         )
 
-    def _many(self, texts: list[str]) -> Any:
-        return self.library.encode_batch(
-            texts, add_special_tokens=False, encode_special_tokens=True
-        )
+    def _many(self, texts: list[str]) -> Ragged:
+        batch = partial(self.library.encode_batch, add_special_tokens=False)
+        if self._separator and len(texts) >= _JOINED:
+            # A result for each text costs more than its encoding, so texts go in end to end.
+            starts = range(0, len(texts), _JOINED)
+            joined = [self._separator.join([*texts[at : at + _JOINED], ""]) for at in starts]
+            ids = np.concatenate([np.from_dlpack(each.ids_dlpack) for each in batch(joined)])
+            is_end = ids == self.library.token_to_id(self._separator)
+            if len(ends := np.flatnonzero(is_end)) == len(texts):  # No text has typed it.
+                return Ragged(ids[~is_end], np.diff(ends, prepend=-1) - 1)
+        return Ragged.of(map(_IDS, batch(texts, encode_special_tokens=True)))
 
 
 class _Classic(Backend):
@@ -120,12 +132,12 @@ class _Classic(Backend):
         tokenizer = self._with_controls if controls else self.library
         return tokenizer.encode_batch_fast([text], add_special_tokens=False)[0]
 
-    def _many(self, texts: list[str]) -> Any:
+    def _many(self, texts: list[str]) -> Ragged:
         # With this variable set, the library waits for threads that a fork left behind.
         # A batch of one uses none.
         if _Classic.forked and "TOKENIZERS_PARALLELISM" in os.environ:
-            return [self._one(text, False) for text in texts]
-        return self.library.encode_batch_fast(texts, add_special_tokens=False)
+            return Ragged.of(self._one(text, False).ids for text in texts)
+        return Ragged.of(map(_IDS, self.library.encode_batch_fast(texts, add_special_tokens=False)))
 
 
 def _model(spec: Spec, text: str | None) -> Any:
@@ -139,8 +151,7 @@ def _model(spec: Spec, text: str | None) -> Any:
 
 
 def load_backend(spec: Spec, label: str, text: str | None = None) -> Backend:
-    kind = _Compiled if hasattr(tokenizers.Tokenizer, "compile") else _Classic
-    return kind(spec, label, text)
+    return (_Compiled if IS_COMPILED else _Classic)(spec, label, text)
 
 
 if hasattr(os, "register_at_fork"):

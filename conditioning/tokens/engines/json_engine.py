@@ -10,9 +10,10 @@ import numpy as np
 from conditioning.results import Ragged
 from conditioning.tokens.engine import Engine
 from conditioning.tokens.engines import json_spec
-from conditioning.tokens.engines.json_backend import Backend, load_backend
+from conditioning.tokens.engines.json_backend import IS_COMPILED, Backend, load_backend
 from conditioning.tokens.engines.json_losses import character_test, deletion_finder
 from conditioning.tokens.engines.json_spec import Spec
+from conditioning.tokens.engines.json_words import word_cut
 from conditioning.tokens.engines.losses import LostCharacters
 from conditioning.tokens.engines.panics import loading
 from conditioning.tokens.engines.rare_pieces import RarePieces
@@ -37,6 +38,9 @@ class JsonSource:
         if self.rare_pieces:
             vocab = self.rare_pieces.rescored(spec["model"]["vocab"])
             spec = json_spec.with_vocabulary(spec, vocab)
+        return self.with_whitespace_rule(spec)
+
+    def with_whitespace_rule(self, spec: Spec) -> Spec:
         return json_spec.split_on_whitespace(spec) if self.split_on_whitespace else spec
 
 
@@ -60,7 +64,10 @@ class JsonEngine(Engine):
             self.template = json_spec.template(spec)
             self.is_unigram = json_spec.is_unigram(spec)
             self._names = json_spec.control_tokens(spec, source.config, source.tags)
-            self._outline = json_spec.without_vocabulary(json_spec.mark_special(spec, self._names))
+            outline = json_spec.without_vocabulary(json_spec.mark_special(spec, self._names))
+            self._outline = source.with_whitespace_rule(outline)
+            # Version 1 of the library remembers words itself.
+            self.word_cut = None if IS_COMPILED else word_cut(self._outline)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return JsonEngine, (self.source,)
@@ -164,10 +171,10 @@ class JsonEngine(Engine):
 
     def _with(self, **changes: Any) -> Engine:
         source = replace(self.source, **changes)
-        return self if source == self.source else JsonEngine(source, self._parsed)
-
-    def original(self) -> Engine:
-        return self._with(tags=None, rare_pieces=None, split_on_whitespace=False)
+        if source == self.source:
+            return self
+        parsed, self._parsed = self._parsed, None  # This engine may never be loaded.
+        return JsonEngine(source, parsed)
 
     def with_tags(self, tags: Sequence[str]) -> Engine:
         return self._with(tags=frozenset(tags))
@@ -182,5 +189,4 @@ class JsonEngine(Engine):
 
     def spec_in_use(self) -> Spec:
         """A Unigram file with its changes, and with the scores as the library has them."""
-        spec = json_spec.with_vocabulary(self._outline, self._backend.scored_pieces())
-        return json_spec.split_on_whitespace(spec) if self.source.split_on_whitespace else spec
+        return json_spec.with_vocabulary(self._outline, self._backend.scored_pieces())

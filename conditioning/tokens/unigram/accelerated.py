@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from conditioning.results import Ragged
 from conditioning.tokens.engine import Engine
 from conditioning.tokens.padding import with_rows
+from conditioning.tokens.word_cache import WordCache
 
 if TYPE_CHECKING:
     from conditioning.tokens.unigram.kernel import UnigramKernel
@@ -33,14 +34,16 @@ class Accelerated:
     So no job takes over about twice the time of the better choice, whatever its size.
     """
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, otherwise: Engine | WordCache) -> None:
+        """`otherwise` encodes what the kernel does not."""
         self.engine = engine
+        self.otherwise = otherwise
         self.kernel: UnigramKernel | None = None
         self.spent = 0.0
         self._start_once = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Accelerated, (self.engine,)
+        return Accelerated, (self.engine, self.otherwise)
 
     def encode_batch(self, texts: list[str]) -> Ragged:
         parts: list[Ragged] = []
@@ -51,7 +54,7 @@ class Accelerated:
                 parts.append(self._on_kernel(self.kernel, texts[start:] if start else texts))
                 break
             began = time.perf_counter()
-            parts.append(self.engine.encode_batch(texts[start : start + _ENGINE_BATCH]))
+            parts.append(self.otherwise.encode_batch(texts[start : start + _ENGINE_BATCH]))
             if len(texts) >= _BULK:
                 self.spent += time.perf_counter() - began
         return Ragged.join(parts)
@@ -61,7 +64,9 @@ class Accelerated:
         if not len(left):
             return rows
         parts = (left[at : at + _ENGINE_BATCH] for at in range(0, len(left), _ENGINE_BATCH))
-        rest = [self.engine.encode_batch([texts[row] for row in part.tolist()]) for part in parts]
+        rest = [
+            self.otherwise.encode_batch([texts[row] for row in part.tolist()]) for part in parts
+        ]
         return with_rows(rows, left, Ragged.join(rest))
 
     def _is_due(self) -> bool:

@@ -83,7 +83,7 @@ def _from_tokenizer_json(
     ]
     effects = [effect for step in steps for effect in step]
     prefixes = [effect for effect in effects if effect in ("always", "unless_space")]
-    if "unknown" in effects or "escape" not in effects or len(prefixes) > 1:
+    if "unknown" in effects or "escape" not in effects or "always" in prefixes[1:]:
         return None
     vocab = spec["model"]["vocab"]
     scores = np.array([score for _, score in vocab], dtype=np.float64)
