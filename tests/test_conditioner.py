@@ -13,6 +13,7 @@ import conditioning
 from conditioning import Condition, Tokens
 from conditioning.runtime import packing
 from conditioning.runtime.binding import Executor
+from conditioning.runtime.ort import ort
 
 every_family = pytest.mark.parametrize("family", FAMILIES)
 TEXT = st.sampled_from(["", " ", "a", *TEXTS]) | st.text(max_size=40)
@@ -59,12 +60,16 @@ def test_padded_positions(model, folders, family, device):
 @every_family
 def test_empty_input_is_a_value_and_runs_no_encoder(model, family, monkeypatch):
     model = model(family)
-    monkeypatch.setattr(Executor, "to_host", None)
+    runs, run = [], ort.InferenceSession.run
+    monkeypatch.setattr(ort.InferenceSession, "run", lambda *given: runs.append(1) or run(*given))
     assert model.condition("").states.shape == (1, 0, model.dim)
     assert model.condition([]).states.shape == (0, 0, model.dim)
     assert model.condition([], 4).states.shape == (0, 4, model.dim)
     assert model.condition(model.encode_padded(" ")).mask.shape == (1, 0)
     assert model.embed([]).shape == (0, model.dim)
+    assert not runs
+    model.condition("a")
+    assert bool(runs) == (family not in ("pocket", "low-rank"))  # A table has no session.
 
 
 def test_text_that_normalises_to_nothing_has_no_bos(model):

@@ -18,12 +18,12 @@ class Phonemizer:
         """Text that the voice cannot read stays as it is, for the tokenizer to refuse."""
         parts: list[str] = []
         start = 0
-        for position in self._unread(text):
-            parts += self._phonemes(text[start:position]), text[position]
-            start = position + 1
-        return "".join(parts) + self._phonemes(text[start:])
+        for first, end in self._unread(text):
+            parts += self._phonemes(text[start:first]), text[first:end]
+            start = end
+        return " ".join(filter(None, (*parts, self._phonemes(text[start:]))))
 
-    def _unread(self, text: str) -> list[int]:
+    def _unread(self, text: str) -> list[tuple[int, int]]:
         if text.isascii():
             return []
         from conditioning.text.phonemes.scripts import unread  # Its library loads slowly.

@@ -4,8 +4,8 @@ espeak-ng never refuses one. It skips it, says "Chinese letter", or spells a wor
 """
 
 import re
+from difflib import SequenceMatcher
 from functools import cache, lru_cache
-from os.path import commonpath
 
 import regex
 
@@ -38,20 +38,21 @@ _LANGUAGES_OF = {
     "Telugu": "te",
     "Thai": "th",
 }
-_SPOKEN = regex.compile(r"[[\p{L}\p{N}\p{Sc}]--\p{ASCII}]", regex.V1)
+_SPOKEN = regex.compile(r"[[\p{L}\p{N}\p{Sc}]--\p{ASCII}]\p{M}*", regex.V1)
 # A lone Greek letter is a symbol, whose name is its reading.
 _GREEK_SYMBOL = regex.compile(r"(?<!\p{Greek})\p{Greek}(?!\p{Greek})")
 _NO_SOUND = re.compile("[ˈˌ ]")
 _NAMELESS = "ᚠ", "ꚠ"  # letters that no voice knows, whose codes start with different digits
 
 
-def unread(voice: str, text: str) -> list[int]:
-    """The positions of the letters, digits and currency signs that would not be spoken."""
-    return [
-        match.start()
-        for match in _SPOKEN.finditer(text)
-        if not (_is_read(voice, match[0], _GREEK_SYMBOL.match(text, match.start()) is not None))
-    ]
+def unread(voice: str, text: str) -> list[tuple[int, int]]:
+    """The runs of letters, digits and currency signs that would not be spoken, with accents."""
+    runs: list[tuple[int, int]] = []
+    for match in _SPOKEN.finditer(text):
+        start, end = match.span()
+        if not _is_read(voice, text[start], _GREEK_SYMBOL.match(text, start) is not None):
+            runs.append((runs.pop()[0] if runs and runs[-1][1] == start else start, end))
+    return runs
 
 
 @cache
@@ -67,14 +68,21 @@ def _is_read(voice: str, character: str, is_symbol: bool) -> bool:
         return False
     if regex.match(r"\p{Lm}", character):  # It only changes the letter beside it.
         return True
-    sound = _sound(voice, character)
-    return bool(sound) and not any(word in sound for word in _words_for_letter(voice))
+    # A letter with no name of its own may still be read inside a word, without its accent.
+    return any(
+        (sound := _sound(voice, f"{around}{character}{around}")) != _sound(voice, around * 2)
+        and not any(word in sound for word in _words_for_letter(voice))
+        for around in ("", "ta")[: 1 + character.isalpha()]
+    )
 
 
 @cache
 def _words_for_letter(voice: str) -> list[str]:
     """What the voice says before the code of an unknown letter, itself or in English."""
-    words = (commonpath([_sound(v, each) for each in _NAMELESS]) for v in (voice, "en"))
+    words = []
+    for speaker in (voice, "en"):
+        first, second = (_sound(speaker, each) for each in _NAMELESS)
+        words.append(first[: SequenceMatcher(None, first, second).get_matching_blocks()[0].size])
     return [word for word in words if len(word) > 3]
 
 
