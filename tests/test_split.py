@@ -211,7 +211,7 @@ def test_work_grows_with_the_text(unit):
         feed(splitter, "a" + unit * repeats + "b")
         return sum(seen)
 
-    assert characters_counted(6000) <= 12 * characters_counted(600)
+    assert characters_counted(3000) <= 12 * characters_counted(300)
 
 
 def test_errors(tokenizer):

@@ -52,7 +52,7 @@ INLINE = Syntax(
     bracket=r"\]",
     # Between two words the tag is only mentioned, and so it is never closed.
     unspoken=rf"(?!(?<=[\w,]\h)<\w{{1,8}}>[\h,.])<(?P<element>{_UNSPOKEN})>",
-    comment=r"(?<=(?:^|[\r\n])\h{0,8})<!--|<!--(?=.{0,200}?-->)",
+    comment=r"(?<=(?:^|[\r\n])\h{0,8})<!--|<!--(?=(?:(?!-->).){0,200}+-->)",
     power=tags.POWER,
     tag=rf"</?(?P<name>(?i:{'|'.join(tags.ELEMENTS)}))(?:{_ATTRIBUTE}){{0,16}}+\s?/?>",
     entity=tags.ENTITY,

@@ -21,6 +21,8 @@ Counts = dict[tuple[int, int], int]
 _COUNT_SLACK = 2
 # Rules delete some characters, so a stretch of any length can be within the budget.
 _MAX_CHARACTERS_PER_TOKEN = 24
+# This many characters are counted first, to learn how far a budget goes.
+_SAMPLE = 64
 # How many budgets ahead balancing looks. A listener is waiting for live text.
 _LOOKAHEAD_WHOLE, _LOOKAHEAD_FULL, _LOOKAHEAD_EAGER = 4.0, 2.0, 1.5
 # A listener waits no longer than this for a quotation to close, which it may never do.
@@ -74,7 +76,7 @@ class Cutter:
         """Read on until the text is over the budget, or comes to a place that has to be a cut."""
         budget = self.policy.budget
         farthest = budget * _MAX_CHARACTERS_PER_TOKEN
-        target = budget
+        target = min(budget, _SAMPLE)
         while True:
             if stop := next(self._stops(target), None):
                 return stop.end, stop
@@ -106,10 +108,9 @@ class Cutter:
 
     def _between_sentences(self, reach: int) -> Gap | None:
         """The last sentence end that fits."""
-        gaps = list(sentences.gaps(self.draft, reach, self.policy.language))
         usable = (
             gap
-            for gap in reversed(gaps)
+            for gap in sentences.gaps_backwards(self.draft, reach, self.policy.language)
             if self._has_words_around(gap)
             and self._fits(gap.end)
             and not self._is_quoted(gap, reach)

@@ -22,7 +22,7 @@ PARAGRAPH_BREAK = regex.compile(PARAGRAPH)
 
 
 class NeedMore(Exception):
-    """The answer depends on text that has not come: a line break, or up to `length`."""
+    """The answer depends on text that has not come: a mark that ends, or up to `length`."""
 
     def __init__(self, length: int) -> None:
         self.length = length

@@ -13,8 +13,8 @@ OPENER = r"""[\p{Ps}"“‘«‹„¿¡]"""
 EMOJI = r"[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}\u200d\ufe0f]"
 NEWLINE = r"(?>\r\n|[\r\n\u0085\u2028])"
 # What may end a sentence, in any script. A wide stop needs no space after it.
-_STOPS = r"\p{Sentence_Terminal}…๚๛།༎"
-STOP = rf"(?:[{_STOPS}](?<!၊))"
+STOPS = r"\p{Sentence_Terminal}…๚๛།༎"
+STOP = rf"(?:[{STOPS}](?<!၊))"
 WIDE_STOP = rf"{STOP}(?<![.!?…‼⁇⁈⁉])"
 # A line such as `* * *`, `---` or `◇`. It is a pause, with nothing to say.
 _ORNAMENT = "*＊⁂◇◆❖❦❧"

@@ -7,6 +7,7 @@ import regex
 from conditioning.results import Chunk, Chunks
 from conditioning.text.markup.document import READERS, Document
 from conditioning.text.markup.reader import STOP
+from conditioning.text.splitting import sentences
 from conditioning.text.splitting.cutting import Counts, Cutter, Policy, Unit
 from conditioning.text.splitting.draft import Draft, NeedMore
 from conditioning.text.splitting.language import find_language
@@ -20,10 +21,12 @@ PACES: dict[str, tuple[Unit, Unit]] = {
 _WINDOW = 2048
 _BLANK = regex.compile(rf"[\s\x1c-\x1f\ufeff{STOP}]*")
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
-# What may end a chunk before the awaited length, and how many characters later that can show.
-_LINE_BREAK = regex.compile(rf"[\r\n\f\u2029\u3000{STOP}]")
-_MARK = regex.compile(r"[^\w ]")
-_MARK_SHOWS_WITHIN = 16
+# What may end a chunk before the awaited length.
+_MAY_END = {
+    "paragraph": regex.compile(r"[\r\n\f\u2029\u3000]"),
+    "sentence": sentences.MAY_END,
+    "clause": regex.compile(r"[^\w ]"),
+}
 
 
 class Splitter:
@@ -63,15 +66,11 @@ class Splitter:
 
     def feed(self, delta: str) -> Chunks:
         """Add text, and return the chunks that no further text could change. Most often none."""
-        known = len(self._text)
-        self._add(delta, is_complete=False)
-        if len(self._text) < self._awaited:
-            if self._unit == "paragraph":
-                may_end = _LINE_BREAK.search(self._text, known)
-            else:
-                may_end = _MARK.search(self._text, max(known - _MARK_SHOWS_WITHIN, 0))
-            if not may_end:
-                return Chunks()
+        added = self._add(delta, is_complete=False)
+        if len(self._text) < self._awaited and not (
+            _MAY_END[self._unit].search(added) or STOP in added
+        ):
+            return Chunks()
         return self._advance(is_complete=False)
 
     def flush(self) -> Chunks:
@@ -101,13 +100,18 @@ class Splitter:
     def chunks_of(self, deltas: str | Iterable[str]) -> Iterator[Chunk]:
         """Feed a string or each of an iterable, then flush. Yields each chunk once it is known."""
         for delta in [deltas] if isinstance(deltas, str) else deltas:
+            if isinstance(delta, str) and len(delta) <= _WINDOW:
+                yield from self.feed(delta)
+                continue
             for start in range(0, len(_checked(delta)), _WINDOW):
                 yield from self.feed(delta[start : start + _WINDOW])
         yield from self.flush()
 
-    def _add(self, delta: str, is_complete: bool) -> None:
+    def _add(self, delta: str, is_complete: bool) -> str:
         _checked(delta)
-        self._text += self._document.read(delta, is_complete) if self._document else delta
+        added = self._document.read(delta, is_complete) if self._document else delta
+        self._text += added
+        return added
 
     def _advance(self, is_complete: bool) -> Chunks:
         """Nothing is changed before the end, so after an error the text is all still here."""
