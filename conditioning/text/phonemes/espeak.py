@@ -19,7 +19,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f]")
 # espeak-ng silently drops the end of a word of over 200 phonemes, and of a clause of over 1,000
 # phonemes or 300 words. These lengths, in characters, stay below that.
 _LONG_WORD = re.compile(r"(?P<digits>[0-9]{21,})|[A-ZА-Я]{20}(?=[A-ZА-Я]{4})|[A-ԯ]{60}(?=[A-ԯ])")
-_LONG_CLAUSE = 550
+_SAFE_WORD, _LONG_CLAUSE = 20, 550
 
 _lock = threading.Lock()
 _current: list[str] = []  # the voice that is set
@@ -84,7 +84,10 @@ def mark_kind(character: str) -> int:
 
 def read(voice: str, text: str, *, glides: bool = False) -> list[Clause]:
     """The text's clauses, in IPA with stress. `glides` writes the ʲ that links two vowels."""
-    text = _LONG_WORD.sub(_spaced, _CONTROLS.sub(" ", text))
+    if not text.isprintable():
+        text = _CONTROLS.sub(" ", text)
+    if max(map(len, text.split()), default=0) > _SAFE_WORD:
+        text = _LONG_WORD.sub(_spaced, text)
     with _lock:
         _select(voice)
         return _read_whole(text, glides)
@@ -97,8 +100,8 @@ def _spaced(word: re.Match[str]) -> str:
 def _read_whole(text: str, glides: bool) -> list[Clause]:
     clauses = []
     for source, phonemes in _with_glides(text) if glides else _clauses(text, _IPA):
-        words = source.strip()
-        if max(len(words), len(phonemes)) > _LONG_CLAUSE and len(words) > 1:
+        is_long = len(source) > _LONG_CLAUSE or len(phonemes) > _LONG_CLAUSE
+        if is_long and len(words := source.strip()) > 1:
             middle = words.rfind(" ", len(words) // 4, len(words) // 2) + 1 or len(words) // 2
             cut = source.index(words) + middle
             clauses += _read_whole(source[:cut], glides) + _read_whole(source[cut:], glides)
@@ -114,12 +117,13 @@ def _clauses(text: str, mode: int) -> list[tuple[str, str]]:
     data = text.encode() + b"  "
     pointer = ctypes.c_char_p(data)
     address = ctypes.c_void_p.from_buffer(pointer)
-    first, start = address.value or 0, 0
-    clauses, translate = [], _library().espeak_TextToPhonemes
-    while address.value:
+    first = at = address.value or 0
+    clauses, start, translate = [], 0, _library().espeak_TextToPhonemes
+    while at:
         phonemes = translate(ctypes.byref(pointer), _UTF8, mode) or b""
-        end = address.value - first - 1 if address.value else len(data)
-        while address.value and data[end] & 0xC0 == 0x80:  # Back to that character's first byte.
+        at = address.value or 0
+        end = at - first - 1 if at else len(data)
+        while at and data[end] & 0xC0 == 0x80:  # Back to that character's first byte.
             end -= 1
         clauses.append((data[start:end].decode(), phonemes.decode(errors="ignore")))
         start = end

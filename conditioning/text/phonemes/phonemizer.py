@@ -16,19 +16,16 @@ class Phonemizer:
 
     def __call__(self, text: str) -> str:
         """Text that the voice cannot read stays as it is, for the tokenizer to refuse."""
+        if text.isascii():
+            return self._phonemes(text)
+        from conditioning.text.phonemes.scripts import unread  # Its library loads slowly.
+
         parts: list[str] = []
         start = 0
-        for first, end in self._unread(text):
+        for first, end in unread(self._voice, text):
             parts += self._phonemes(text[start:first]), text[first:end]
             start = end
         return " ".join(filter(None, (*parts, self._phonemes(text[start:]))))
-
-    def _unread(self, text: str) -> list[tuple[int, int]]:
-        if text.isascii():
-            return []
-        from conditioning.text.phonemes.scripts import unread  # Its library loads slowly.
-
-        return unread(self._voice, text)
 
     def _phonemes(self, text: str) -> str:
         """Without the punctuation and fine marks that the model has no symbol for."""

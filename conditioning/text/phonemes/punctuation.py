@@ -11,7 +11,12 @@ from conditioning.text.phonemes import espeak
 _QUOTES_AND_BRACKETS = '"«»“”(){}[]'
 # A comma or a stop between two digits belongs to the number.
 _MARK = rf"[;:!?¡¿—…{re.escape(_QUOTES_AND_BRACKETS)}]|(?<![0-9])[,.]|[,.](?![0-9])"
-_MARKS = re.compile(rf"((?:(?<!\s)\s++)?(?:(?:{_MARK})\s*+)++)")
+_MARKS = re.compile(
+    # The lookahead only saves time.
+    rf"(?=[\s;:!?¡¿—…,.{re.escape(_QUOTES_AND_BRACKETS)}])"
+    rf"((?:(?<!\s)\s++)?(?:(?:{_MARK})\s*+)++)"
+)
+_INLINE = re.compile(f"[{re.escape(_QUOTES_AND_BRACKETS)}]")
 
 
 def clause_ends(voice: str, text: str) -> str:
@@ -53,10 +58,19 @@ def all_marks(voice: str, text: str) -> str:
 
 def _line(voice: str, line: str) -> str:
     parts = _MARKS.split(line.strip("\r"))
-    phrases, marks = parts[::2], parts[1::2]
-    read = [_words(voice, phrase) for phrase in phrases]
-    # Quotes and brackets do not end a phrase, so the words around them are read together too.
-    breaks = [i for i, mark in enumerate(marks, 1) if mark.strip(f"{_QUOTES_AND_BRACKETS} \t")]
+    phrases = parts[::2]
+    read = [_words(voice, phrase) if phrase else [] for phrase in phrases]
+    if _INLINE.search(line):
+        _read_across_quotes(voice, phrases, parts[1::2], read)
+    parts[::2] = map(" ".join, read)
+    return "".join(parts).rstrip(" ")
+
+
+def _read_across_quotes(
+    voice: str, phrases: list[str], marks: list[str], read: list[list[str]]
+) -> None:
+    """Quotes and brackets do not end a phrase, so the words around them are read together."""
+    breaks = [i for i, mark in enumerate(marks, 1) if _INLINE.sub("", mark).strip()]
     for start, end in pairwise([0, *breaks, len(phrases)]):
         group = [index for index in range(start, end) if phrases[index]]
         counts = [len(read[index]) for index in group]
@@ -65,13 +79,10 @@ def _line(voice: str, line: str) -> str:
             if len(together) == sum(counts):  # Otherwise the marks have no sure place.
                 for index, last in zip(group, accumulate(counts), strict=True):
                     read[index] = together[last - len(read[index]) : last]
-    parts[::2] = map(" ".join, read)
-    return "".join(parts).rstrip(" ")
 
 
 def _words(voice: str, phrase: str) -> list[str]:
-    clauses = espeak.read(voice, phrase) if phrase else ()
-    return [word for clause in clauses for word in clause.phonemes.split()]
+    return " ".join([clause.phonemes for clause in espeak.read(voice, phrase)]).split()
 
 
 STYLES: dict[str, Callable[[str, str], str]] = {"clause_ends": clause_ends, "all_marks": all_marks}
