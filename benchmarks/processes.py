@@ -1,20 +1,16 @@
 """Whole processes: a first result, and the command."""
 
 import compileall
-import os
-import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
 
 import conditioning
-from benchmarks.families import FAMILIES
 from benchmarks.texts import NOVELS, Texts
-from benchmarks.timing import duration, ratio, seconds
+from benchmarks.timing import duration, ratio
 
 # Run first in each child. The peak that `wait4` reports would include this process's own.
 _REPORT_PEAK = """
@@ -56,23 +52,6 @@ def _in_turns(*programs):
     return [statistics.median_low(runs) for runs in zip(*rounds, strict=True)]
 
 
-def _time_to_write(folder):
-    """The disk's own time for files of the same sizes, which take the folder's place."""
-    sizes = [file.stat().st_size for file in folder.iterdir()]
-    shutil.rmtree(folder)
-    folder.mkdir()
-    content = memoryview(os.urandom(max(sizes)))
-
-    def write():
-        for index, size in enumerate(sizes):
-            with (folder / str(index)).open("wb") as file:
-                file.write(content[:size])
-                file.flush()
-                os.fsync(file.fileno())
-
-    return seconds(write)
-
-
 def _cell(measured):
     return f"{duration(measured.seconds)}, {measured.megabytes:,.0f} MB"
 
@@ -97,30 +76,8 @@ def run_start(report, options):
 
 
 def run_command(report, options):
-    report.table(
-        "The command, as a whole process", "Work", "Input", "Time and peak memory", "The disk alone"
-    )
-    for name, flags, cases in (
-        ("irodori-v3", [], [(16, "short"), (16, "long"), (1024, "short")]),
-        ("flan-t5-small", [], [(16, "short"), (16, "long"), (1024, "short")]),
-        ("pocket", [], [(1024, "long"), (4000, "short"), (40_000, "short")]),
-        ("irodori-v3", ["--ids-only"], [(100_000, "short"), (1_000_000, "short")]),
-    ):
-        family = FAMILIES[name]
-        for count, length in cases:
-            with tempfile.TemporaryDirectory() as scratch:
-                corpus = Path(scratch, "corpus.txt")
-                texts = Texts(options.data, family.language).take(count, length)
-                corpus.write_text("\n".join(texts), encoding="utf-8")
-                model = ["--model", family.source(options.data), "--device", options.device]
-                files = ["--input", corpus, "--output", Path(scratch, "out")]
-                measured = measure(_COMMAND, "encode", *model, *files, *flags)
-                disk = duration(_time_to_write(Path(scratch, "out")))
-            work = " ".join(["encode", name, *flags])
-            report.row(work, f"{count:,} {length}", _cell(measured), disk)
+    report.table("`split`, as a whole process", "Model", "Input", "Time and peak memory")
     for name, language in (("pocket", "en"), ("irodori-v3", "ja")):
         file = options.data / "data" / NOVELS[language]
         (measured,) = _in_turns((_COMMAND, "split", file, "--model", options.data / name))
-        report.row(
-            f"split {name}", f"a novel, {file.stat().st_size / 1e6:.2f} MB", _cell(measured), ""
-        )
+        report.row(name, f"a novel, {file.stat().st_size / 1e6:.2f} MB", _cell(measured))

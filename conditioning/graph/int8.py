@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
 _LEVELS = 127
 # Processors without VNNI add the products of two neighbouring weights in 16 bits, and clip the
-# sum. They never would if the two came to 128 at most. Up to this they do so seldom, and by so
-# little, that the finer weights gain more.
-_LARGEST_PAIR = 150
+# sum. They never do if the two come to 128 at most. In a wide input few features are near the
+# peak, so with a little more they seldom do, and the finer weights gain more than is lost.
+_SAFE_PAIR, _WIDE_PAIR, _WIDE = 128, 150, 512
 # 0.5 would be best if weights told a feature's size exactly. Trained models do better with more.
 _BALANCE = 0.7
 _ROWS_AT_ONCE = 128  # of a weight: few enough to stay in the cache
@@ -67,6 +67,7 @@ class Int8(Precision):
         """The padded, rotated weight as levels `[inputs, outputs]`, and each output's unit."""
         rounded, units = np.zeros(shape[::-1], np.int8), np.ones(shape[0], np.float32)
         stored, (outputs, inputs) = weight.mapped(), weight.shape
+        largest_pair = _WIDE_PAIR if inputs >= _WIDE else _SAFE_PAIR
 
         def round_rows(part: slice) -> None:
             rows = to_float32(stored[part])
@@ -77,7 +78,7 @@ class Int8(Precision):
             rows = spread.apply(rows)
             unit = _peaks(rows) / _LEVELS
             if self.clips_pairs:
-                unit = np.maximum(unit, _peaks(rows[:, :-1:2] + rows[:, 1::2]) / _LARGEST_PAIR)
+                unit = np.maximum(unit, _peaks(rows[:, :-1:2] + rows[:, 1::2]) / largest_pair)
             rows /= unit[:, None]
             rounded[:, :outputs][:, part] = np.rint(rows, out=rows).astype(np.int8).T
             units[:outputs][part] = unit

@@ -36,7 +36,8 @@ def pocket(folder):
     from pocket_tts.models.text_chunking import prepare_text_prompt
     from pocket_tts.modules.text_conditioner import LUTConditioner
 
-    weights = _under("flow_lm.conditioner.", load_file(folder / "model.safetensors"))
+    (file,) = folder.glob("*.safetensors")
+    weights = _under("flow_lm.conditioner.", load_file(file))
     rows, width = weights["embed.weight"].shape
     dim, rank = weights["proj.weight"].shape if "proj.weight" in weights else (width, None)
     (tokenizer,) = folder.glob("tokenizer.*")

@@ -13,7 +13,7 @@ import fixtures
 import ml_dtypes
 import numpy as np
 from safetensors import safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 
 DATA = Path(__file__).parent / "data"
 _BYTES, _LATIN = ((DATA / name).read_bytes() for name in ("bytes.model", "latin.model"))
@@ -90,10 +90,9 @@ def write_model(name, folder):
 
 def _rewrite(folder, change):
     (weights,) = folder.glob("*.safetensors")
-    with safe_open(weights, "numpy", backend="pread") as file:
-        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    with safe_open(weights, "numpy") as file:
         metadata = file.metadata()
-    save_file(change(tensors), weights, metadata)
+    save_file(change(load_file(weights)), weights, metadata)
 
 
 def _weights(name, like):
