@@ -17,7 +17,7 @@ from benchmarks.texts import Texts
 from benchmarks.timing import duration, race, ratio, seconds
 
 LARGE = 16_384
-_ROUNDS = {1: 600, 16: 60, 1024: 6, LARGE: 3}
+_ROUNDS = {1: 600, 16: 60, 1024: 9, LARGE: 3}
 _SET_UP = """
 import sys, time, conditioning
 tokenizer = conditioning.load_tokenizer(sys.argv[1])
@@ -138,7 +138,10 @@ def run_tokenizer_start(report, options):
     for name in filter(lambda name: name.startswith(("llm", "pocket")), FILES):
         file, batch = data / name, Texts(options.data, FILES[name]).take(1000)
         rounds = [
-            (seconds(_bare(file), batch), seconds(_ours(file, None, None, False), batch))
+            (
+                seconds(_bare(file), batch),
+                seconds(conditioning.load_tokenizer(file).encode_padded, batch),
+            )
             for _ in range(3)
         ]
         peer, ours = map(statistics.median, zip(*rounds, strict=True))
