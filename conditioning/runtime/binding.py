@@ -122,7 +122,7 @@ class GraphExecutor(Executor):
         for row, states in [*expected.values()] * 2:
             replayed = np.empty_like(states)
             self._replay(row, self._outputs[0], states.shape[1], replayed.ctypes.data)
-            if np.linalg.norm(replayed - states) > 1e-4 * np.linalg.norm(states):
+            if not np.linalg.norm(replayed - states) <= 1e-4 * np.linalg.norm(states):
                 raise DeviceError(
                     "a CUDA graph gave wrong results; remove graphs from CONDITIONING_CUDA"
                 )

@@ -29,6 +29,9 @@ def longest_first(lengths: Ints) -> Ints:
 
 def pieces(order: Ints, sizes: Ints, budget: int) -> Iterator[Ints]:
     """Cut `order` into runs of about equal size, each within `budget` or of a single text."""
+    if len(order) == 1:
+        yield order
+        return
     ends = np.cumsum(sizes[order])
     start, done = 0, 0
     while start < len(order):
@@ -73,6 +76,9 @@ def pack(ids: Ints, lengths: Ints, multiple: int = 1, one_row: int = 0) -> Packe
 
     Up to `one_row` tokens stay in one row.
     """
+    if len(lengths) == 1 and len(ids) and not len(ids) % multiple:
+        steps = np.arange(len(ids))
+        return Packed(ids[None], steps[None], np.zeros_like(ids)[None], steps)
     lengths = lengths[lengths > 0]
     starts = np.cumsum(lengths) - lengths
     within = np.arange(len(ids)) - np.repeat(starts, lengths)
