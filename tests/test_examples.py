@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -14,37 +13,42 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def examples(page):
-    """A page's `python` blocks, and its `sh` blocks that use the command."""
-    blocks = re.findall(
-        r"^```(python|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S
-    )
-    shell = [code for kind, code in blocks if kind == "sh" and "conditioning " in code]
-    return [code for code in shell if "pip" not in code], [
-        c for kind, c in blocks if kind == "python"
-    ]
+    """A page's `python`, `sh` and `toml` blocks, but for those that say why they are not run."""
+    pattern = r"^(<!-- not run: \w.* -->\n)?```(python|sh|toml)\n((?s:.*?))^```"
+    blocks = re.findall(pattern, page.read_text(encoding="utf-8"), re.M)
+    return [(kind, code) for excuse, kind, code in blocks if not excuse]
+
+
+def as_python(kind, code):
+    if kind == "sh":
+        return f"__import__('subprocess').run(['bash', '-ec', {code!r}], check=True)"
+    if kind == "toml":  # Its first line is a comment with the file's name.
+        return f"__import__('pathlib').Path({code.split()[1]!r}).write_text({code!r}, 'utf-8')"
+    return code
 
 
 @pytest.mark.hub
-@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_in_the_docs(page, tmp_path, transformers):
-    pytest.importorskip("num2words")
-    shell, python = examples(page)
+    (tmp_path / "docs").symlink_to(ROOT / "docs")
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    for code in shell:
-        subprocess.run(
-            ["bash", "-ec", code], cwd=tmp_path, env=os.environ | {"PATH": path}, check=True
-        )
-    printed = run_python("\n".join(python), cwd=tmp_path)
-    for shown in re.findall(
-        r"^```\n\n```text\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S
-    ):
+    script = "\n".join(as_python(*block) for block in examples(page))
+    printed = run_python(script, cwd=tmp_path, env=os.environ | {"PATH": path})
+    text = page.read_text(encoding="utf-8")
+    for shown in re.findall(r"^```\n\n```text\n(.*?)^```", text, re.M | re.S):
         assert shown in printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists()
+    text = page.read_text(encoding="utf-8")
+    text = re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.S)
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)", text):
+        file = page.parent / target if target else page
+        assert file.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8").lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
 @pytest.mark.hub
