@@ -14,11 +14,9 @@ from conditioning.text.spoken.signs import NUMERIC, SPEAKING, SUPERSCRIPTS, plai
 from conditioning.text.spoken.suspects import Suspects
 
 # What models leave in a sign's place.
-_MUTE = ("", " ", ",", ", ", "ー", "○")
+_MUTE = ("", " ", ",", ", ", ";", "ー", "○")
 _SIDES = (("12", "34"), ("12 ", " 34"), ("", "34"), ("12", ""))
-# How far from its number a sign may stand, as in `3時間半〜`.
-_NEAR = 6
-_GAP = r"(?<=\d)[\W_]{1,8}(?=\d)"
+_GAP = r"(?<=\d)[\W_]{1,6}(?=\d)"
 
 
 class Site(NamedTuple):
@@ -60,8 +58,9 @@ class Damage:
         flat = unicodedata.normalize("NFKC", sign)
         joins = before[-1:].isdigit() and flat[0].isdigit()
         joins = joins or (flat[-1].isdigit() and after[:1].isdigit())
-        if flat != sign and (joins or re.match(f"[{SUPERSCRIPTS}㎟-㎦]", sign)):
-            variants.append(flat)
+        is_power = re.match(f"[{SUPERSCRIPTS}㎟-㎦]", sign)
+        if flat != sign and (joins or is_power):
+            variants += [flat, f" {flat}"] if is_power else [flat]
         heard = self._heard(before + sign + after)
         is_variant = any(heard == self._heard(before + each + after) for each in variants)
         return is_variant or self.is_unknown(sign)
@@ -75,8 +74,6 @@ class Damage:
         return plain(gap) not in (",", ".") and heard != self._heard("12 34") and heard in decimals
 
     def _is_lost_at(self, text: str, at: int) -> bool:
-        if not NUMERIC.search(text, max(at - _NEAR, 0), at + _NEAR):
-            return False
         before, after = text[max(at - 2, 0) : at], text[at + 1 : at + 3]
         return self.is_lost(_shape(before[::-1], "21")[::-1], text[at], _shape(after, "34"))
 

@@ -21,7 +21,7 @@ _COMPOUNDS = "℃℉％＄￥￡" + "".join(map(chr, range(0x3380, 0x33E0)))
 def any_of(spellings: Iterable[str]) -> str:
     """A pattern for the longest of the spellings. With none, it matches nothing."""
     longest_first = sorted(spellings, key=len, reverse=True)
-    return f"(?:{'|'.join(map(re.escape, longest_first)) or '(?!)'})"
+    return f"(?:{'|'.join(map(re.escape, longest_first))})" if longest_first else "(?!)"
 
 
 def inflect(name: str, plural: bool) -> str:
@@ -67,6 +67,7 @@ class Lexicon:
         self._before = _compiled(data.get("before", {}), r"(?<!\w)(?:{})\s?\Z")
         self._after = _compiled(data.get("after", {}), r"\s?(?:{})(?!\w)")
         self._genders = _compiled(data.get("genders", {}), "{}")
+        self.gender = lru_cache(8192)(self._gender)
         self.number = lru_cache(8192)(self._number)
 
     def say(self, *phrases: str, **fields: str) -> str:
@@ -83,7 +84,7 @@ class Lexicon:
         pattern = self._after.get(context)
         return bool(pattern and pattern.match(text, end, end + _REACH))
 
-    def gender(self, noun: str) -> str:
+    def _gender(self, noun: str) -> str:
         """A guess from the word's ending. It is empty for a word that is no noun."""
         word = noun.partition(" ")[0]
         found = (name for name, each in self._genders.items() if each.fullmatch(word))

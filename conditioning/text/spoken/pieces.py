@@ -1,5 +1,6 @@
 """A span with its words, and putting such pieces into a text."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ KEPT = (
     r"|<\|[\w.-]{1,40}\|>"
     r"|(?<=\u200d)[♀♂]|[♀♂]\ufe0f"
 )
+_TOUCHING = re.compile(r"[^\W_][^\W_]|\)[^\W_]|[^\W_]\(")
 
 
 class Piece(NamedTuple):
@@ -25,7 +27,7 @@ def splice(text: str, pieces: Iterable[Piece], spaced: bool) -> str:
     position = 0
     for start, end, words in [*pieces, Piece(len(text), len(text), "")]:
         for part in filter(None, (text[position:start], words)):
-            if spaced and parts and parts[-1][-1].isalnum() and part[0].isalnum():
+            if spaced and parts and _TOUCHING.match(parts[-1][-1] + part[0]):
                 parts.append(" ")
             parts.append(part)
         position = end

@@ -28,6 +28,7 @@ _WORDLESS = rf"""(?x)(?P<kept>{KEPT})
     |(?P<circled>[{CIRCLED}{SUBSCRIPTS}])
     |(?P<range>(?<=[\d%])\ ?[{DASHES}{TILDES}]\ ?(?=\d)|(?<=\d[^\W\d])[{DASHES}{TILDES}](?=\d))
     |(?P<minus>(?<![A-Za-z{DASHES}])[{MINUSES}▼](?=\d))
+    |(?P<date>(?<=\d)/(?=\d\d?/\d)|(?<=/\d)/(?=\d)|(?<=/\d\d)/(?=\d))
     |(?P<slash>(?<=\d)\ ?[/⁄∕]\ ?(?=\d))
     |(?P<inch>(?<=\d)["”])
     |(?<=\d)\ ?[%‰°℃℉×÷*^+=<>$¢-¥₠-₿]|[$¢-¥₠-₿±≤≥<>](?=\ ?\d)|[㎟-㎦♀♂]
@@ -63,8 +64,8 @@ def repair(text: str, sites: list[Site], language: str, damage: Damage, row: int
 def _apart(text: str, start: int, end: int, is_japanese: bool, damage: Damage, row: int) -> Piece:
     """`5(2)` gives `5, (2)`, so that brackets stay in pairs, and `1;2` gives `1, 2`."""
     gap = text[start:end]
-    pauses = ["、"] * is_japanese + [" "] * (gap == ":") + [", ", " ", "; "]
-    closing, opening = re.sub(r"[^)\]》]", "", gap), re.sub(r"[^(\[《]", "", gap)
+    pauses = ["、"] * is_japanese + [" "] * (gap[0] in ":.") + [", ", " ", "; "]
+    closing, opening = re.sub(r"[^.)\]》]", "", gap), re.sub(r"[^(\[《]", "", gap)
     forms = (closing + pause + opening for pause in pauses)
     kept = next((form for form in forms if not damage.merges(form)), None)
     if kept is None:
@@ -96,7 +97,7 @@ def _forms(kind: str, written: str, before: str, after: str) -> Iterable[str]:
         return [before + plain(written).replace("/", bar) + after for bar in "/⁄÷"]
     if kind == "power":
         return [f"{sign}{plain(written)}{after}" for sign in ("^", "**")]
-    signs = {"range": "-~–", "minus": "-−", "slash": "/⁄÷", "inch": ["″", "''"]}
+    signs = {"range": "-~–", "minus": "-−", "date": "-.", "slash": "/⁄÷", "inch": ["″", "''"]}
     others = [re.sub("(?<=m)(?=[23])", "^", plain(written))]
     return [form for form in signs.get(kind, others) if form != written]
 

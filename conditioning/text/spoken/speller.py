@@ -5,6 +5,7 @@ from collections.abc import Callable
 from conditioning.text.spoken.damage import Damage
 from conditioning.text.spoken.languages import check_language, require_words
 from conditioning.text.spoken.signs import NUMERIC
+from conditioning.text.spoken.suspects import NEAR
 
 LEVELS = ("needed", "all", "none")
 
@@ -37,8 +38,10 @@ class Speller:
 
             # What it leaves, such as Japanese digits, can still be damaged.
             text = scanner_for(self.language).spell(text, self._keep_emoji)
+        if not (number := NUMERIC.search(text)):
+            return text
         damage = self._damage
-        if not (NUMERIC.search(text) and damage.suspects.pattern.search(text)):
+        if not damage.suspects.pattern.search(text, number.start() - NEAR):
             return text
         if not (sites := list(damage.sites(text))):
             return text

@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 
 from conditioning.text.spoken.signs import NUMERALS, SEPARATING, SPEAKING
 
+# How far from its number a sign may stand, as in `3時間半〜`.
+NEAR = 5
+_AROUND = np.arange(-NEAR, NEAR + 1)
 # Fewer texts are searched sooner one by one than NumPy starts.
 _SMALL_BATCH = 16
 # So many texts stay in the processor's cache.
@@ -50,29 +53,39 @@ class Suspects:
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
-        """A suspect sign. One that only merges numbers has to stand between two."""
-        anywhere = self._untried | self.lossy
-        between = r"(?:(?<=\d[\W_])|(?<=\d[\W_]{2}))(?=[\W_]{0,7}\d)"
-        return re.compile(
-            f"{_one_of(anywhere | self.merging)}(?:(?<={_one_of(anywhere)})|{between})"
-        )
+        """A suspect sign near a number. One that only merges numbers has to stand between two."""
+        lossy = self._untried | self.lossy
+        behind = "|".join(f"(?<=[{NUMERALS}].{{{reach}}})" for reach in range(NEAR + 1))
+        near = f"(?<={_one_of(lossy)})(?:{behind}|(?=.{{0,{NEAR - 1}}}[{NUMERALS}]))"
+        between = rf"(?:(?<=\d[\W_])|(?<=\d[\W_]{{2}}))(?=[\W_]{{0,{NEAR - 1}}}\d)"
+        return re.compile(f"(?s){_one_of(lossy | self.merging)}(?:{near}|{between})")
 
     def rows(self, texts: list[str]) -> Sequence[int]:
-        """The texts that may have both a number and a suspect sign."""
+        """The texts that may have a suspect sign near a number."""
         if len(texts) < _SMALL_BATCH:
             return range(len(texts))
-        rows: list[int] = []
-        for first in range(0, len(texts), _BLOCK):
-            block = texts[first : first + _BLOCK]
-            codes = "\0".join(block).encode("utf-32-le", "surrogatepass")
-            kinds = self._kinds.take(np.frombuffer(codes, "<i4"), mode="clip")
-            if np.bitwise_or.reduce(kinds) == _NUMERAL | _SUSPECT:
-                sizes = np.fromiter(map(len, block), np.intp, len(block)) + 1
-                by_row = np.bitwise_or.reduceat(
-                    np.append(kinds, kinds[:1] * 0), sizes.cumsum() - sizes
-                )
-                rows += (np.flatnonzero(by_row == _NUMERAL | _SUSPECT) + first).tolist()
-        return rows
+        starts = range(0, len(texts), _BLOCK)
+        return [
+            start + row for start in starts for row in self._rows(texts[start : start + _BLOCK])
+        ]
+
+    def _rows(self, texts: list[str]) -> Iterable[int]:
+        joined = "\0".join(texts)
+        if joined.isascii():
+            if not any(map(joined.__contains__, "0123456789")):
+                return ()
+            kinds = np.frombuffer(joined.encode().translate(self._kinds[:256].data), np.uint8)
+        else:
+            codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<i4")
+            kinds = self._kinds.take(codes, mode="clip")
+        suspects = (kinds >= _SUSPECT).nonzero()[0]
+        if len(suspects):
+            around = kinds.take(suspects[:, None] + _AROUND, mode="clip")
+            suspects = suspects[(around & _NUMERAL).any(axis=1)]
+        if not len(suspects):
+            return ()
+        ends = (np.fromiter(map(len, texts), np.intp, len(texts)) + 1).cumsum()
+        return dict.fromkeys(ends.searchsorted(suspects, "right").tolist())
 
     @cached_property
     def _untried(self) -> frozenset[str]:

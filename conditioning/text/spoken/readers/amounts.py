@@ -3,7 +3,7 @@
 import re
 
 from conditioning.text.spoken.lexicon import Lexicon, inflect
-from conditioning.text.spoken.readers.counting import say_count, say_money, takes_of
+from conditioning.text.spoken.readers.counting import say_count, say_money, say_of, takes_of
 from conditioning.text.spoken.readers.rule import Match, Rule, final_stop, join, next_word
 from conditioning.text.spoken.readers.values import VALUE, is_plural, say_value, whole_value
 from conditioning.text.spoken.signs import DASHES, MINUSES, is_inch
@@ -12,7 +12,8 @@ _END = r"(?![\w'’]|-{letter}-)"
 # An abbreviation's stop, as in `5 ft. high` and `2 Mio. €`.
 _STOP = r"(?:(?<={letter}{2})\.(?=,|{s}[a-z(]|{s}{currency}|{s}{dotted}))?"
 _AMOUNT = rf"""
-    (?P<sign>(?<![\w)\]%°.{DASHES}])(?:[{MINUSES}+±▼]|−{{s}}))?
+    (?P<sign>(?<![\w)\]%°.{DASHES}])(?:[{MINUSES}+±▼]|−{{s}})
+        (?!\d{{1,9}}[-–](?![\d{MINUSES}]|{{letter}})))? # Dashes around an aside: -1990-
     (?:(?<!{{letter}})(?P<money>{{currency}}){{s}}?(?P<inner_sign>[{MINUSES}])?)?
     (?P<first>{VALUE})
     (?:(?P<dash>{{s}}?{{dash}}{{s}}?)(?P<last_sign>[{MINUSES}+])?(?P<last>{VALUE})
@@ -35,15 +36,22 @@ def _amount(match: Match, lexicon: Lexicon) -> str:
     # A closing quotation mark is no inch, and is given back as it is.
     quote = unit if unit in ('"', "”") and not is_inch(text, match.start("unit")) else ""
     currency = lexicon.currencies.get(match["currency"] or match["money"], "")
-    name = currency.partition("/")[0]
+    name, following = currency.partition("/")[0], next_word(match)
     if unit and not quote:
         name = lexicon.units.get(unit) or lexicon.units["″"]
-    if match["gap"] == "-":  # `a 10-km run`
-        name = inflect(name, False)
+    # `a 10-km run` and `a $5 bill`
+    is_attribute = (
+        following and "." not in value and name and lexicon.before("attribute", text, start)
+    )
+    if is_attribute or match["gap"] == "-":
+        name, currency = inflect(name, False), ""
+    elif match["money"] and following == inflect(name, True):  # `$5 million dollars`
+        name = currency = ""
 
     # A thousand leaves the agreement to the noun after it.
     noun = name if scale == lexicon.scales["k"] else scale or name
     gender = lexicon.gender(inflect(noun, False) if noun else _counted_noun(match, lexicon))
+    gender = gender or "feminine" * lexicon.before("feminine", text, start)
     form = lexicon.form("cardinal", gender, text, start) if gender else "cardinal"
     if not (scale or name or match["sign"] or match["per"]) and _is_year(match, lexicon):
         form = "year"
@@ -51,8 +59,8 @@ def _amount(match: Match, lexicon: Lexicon) -> str:
         words = say_money(value, currency, lexicon, form)
     else:
         words = say_count(value, scale, name, lexicon, form)
-        if gender and not (name or scale) and takes_of(value, lexicon):
-            words = join(words, lexicon.words.get("of"))
+        if not (name or scale) and takes_of(value, lexicon) and _counted_noun(match, lexicon):
+            words = join(words, say_of(following, lexicon))
     if match["last"]:
         first = say_value(match["first"], lexicon, form if value.isdecimal() else "cardinal")
         words = _range(match, first, join(_sign(match["last_sign"], lexicon), words), lexicon)
@@ -98,10 +106,8 @@ def _range(match: Match, first: str, last: str, lexicon: Lexicon) -> str:
     low, high = (whole_value(match[side], lexicon) for side in ("first", "last"))
     is_year = len(match["first"]) == 4
     falls = low is not None and high is not None and low >= high and not (is_year or match["sign"])
-    in_sum = re.match(rf"\s?{_OPERATOR}", text[end : end + 2])
-    in_sum = in_sum or re.search(rf"{_OPERATOR}\s?\Z", text[max(start - 2, 0) : start])
     is_minus = "−" in dash and (falls or dash != "−")
-    if in_sum or is_minus or (falls and lexicon.before("sum", text, start)):
+    if is_minus or _is_in_sum(match) or (falls and lexicon.before("sum", text, start)):
         return join(first, lexicon.words["minus"], last)
     if falls and dash.strip() in "—―" and dash != dash.strip():
         return first + dash + last
@@ -115,9 +121,26 @@ def _range(match: Match, first: str, last: str, lexicon: Lexicon) -> str:
     return lexicon.say(*phrases, first=first, last=last)
 
 
+def _is_in_sum(match: Match) -> bool:
+    """An operator touches the two numbers, or stands nearby, spaced as their dash is."""
+    before = match.string[max(match.start() - 20, 0) : match.start()]
+    after = match.string[match.end() : match.end() + 20]
+    if match["dash"][0] == " " and match.end() == match.end("last"):
+        return bool(re.search(f" {_OPERATOR} | - $", before) or re.search(f" {_OPERATOR} ", after))
+    return bool(
+        re.search(r"[\d)] ?[+×*÷] ?$", before) or re.match(rf" ?(=|{_OPERATOR} ?[\d(])", after)
+    )
+
+
 def _height(match: Match, lexicon: Lexicon) -> str:
     feet = say_count(match[1], None, lexicon.units["ft"], lexicon)
     return join(feet, say_count(match[2], None, lexicon.units["″"], lexicon))
+
+
+def _infix(match: Match, lexicon: Lexicon) -> str:
+    """`1m80` and `12€50`"""
+    name = (lexicon.units | lexicon.currencies)[match[2]].partition("/")[0]
+    return join(say_count(match[1], None, name, lexicon), lexicon.number(int(match[3])))
 
 
 def _rating(match: Match, lexicon: Lexicon) -> str | None:
@@ -130,12 +153,15 @@ def _rating(match: Match, lexicon: Lexicon) -> str | None:
 
 def _compound(match: Match, lexicon: Lexicon) -> str:
     """`3mal` and `5-jährig` are one word."""
-    return lexicon.number(int(match[1])) + match[2].lstrip("-")
+    return lexicon.number(int(match[1])) + match[2].lstrip("-").replace(
+        "%", lexicon.units["%"].lower()
+    )
 
 
 RULES = [
+    Rule("digit", r"(\d{1,4})({infix})(\d\d)(?!\w)", _infix),
     Rule("digit", r"(\d{1,6})({compound})(?!\w)", _compound),
-    Rule("digit", r"""(\d)['’′]{s}?(\d\d?)(?:["”″]|'')""", _height),
+    Rule("digit", r"""(\d)['’′]{s}?(\d\d?)(?:["”″]|''|(?<={tall})(?![\w'’]))""", _height),
     Rule("digit", r"(\d{1,3}(?:[.,]\d\d?)?)/(5|10|20|100)(?![\d/])", _rating),
     Rule("digit sign word", _AMOUNT, _amount, ranges=True),
 ]

@@ -32,7 +32,7 @@ def _telephone(match: Match, lexicon: Lexicon) -> str | None:
     """`555-1234` may be a range too, as `2005-2010`, `999-1030` and `800-1200` are."""
     if match["low"] and not lexicon.before("code", match.string, match.start()):
         low, high = int(match["low"]), int(match["high"])
-        is_range = abs(high - low) < 200 or high % 50 == 0
+        is_range = abs(high - low) < 200 or high % 50 == 0 or (low != 555 and low < high < 2100)
         if is_range or lexicon.after("measure", match.string, match.end()):
             return None
     return _in_groups(match, lexicon)
@@ -41,7 +41,7 @@ def _telephone(match: Match, lexicon: Lexicon) -> str | None:
 def _code(match: Match, lexicon: Lexicon) -> str | None:
     """Digits after a word such as `PIN`, a postcode, or very many digits."""
     text, start, written = match.string, match.start(), match[0]
-    is_bare = written.isdecimal() and not written.endswith("00")
+    is_bare = written.isdecimal() and not written.endswith("000")
     is_code = (
         lexicon.before("code", text, start)
         or (is_bare and len(written) == 5 and lexicon.before("postcode", text, start))
@@ -108,6 +108,8 @@ RULES = [
         r"\d{3,30}(?:[\ -]\d{2,8}){0,5}(?!\d|[.,]\d|{s}?(?:{unit}|{currency})(?!\w))",
         _code,
     ),
-    Rule("digit", r"(?<={letter})(?<!\dx)(?<!\d[hm])\d++(?![.,/]\d|[%°])", _after_letter),
+    Rule(
+        "digit", r"(?<={letter})(?:(?<!\d[xhm])\d++(?![.,/]\d|[%°])|(?<=x)\d(?=s))", _after_letter
+    ),
     Rule("digit", r"([1-9]\d?)(?!00)(\d\d)(?={s}[A-Z])", _house),
 ]

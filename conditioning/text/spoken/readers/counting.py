@@ -14,6 +14,11 @@ def takes_of(value: str, lexicon: Lexicon) -> bool:
     return bool(whole and whole % 1_000_000 == 0)
 
 
+def say_of(noun: str, lexicon: Lexicon) -> str | None:
+    is_elided = lexicon.after("elision", noun, 0)
+    return lexicon.words.get("of elided" if is_elided else "of")
+
+
 def say_count(value: str, scale: str | None, name: str, lexicon: Lexicon, form: str = "") -> str:
     """`scale` and `name` are as the language's file has them. `form` is the number's."""
     form = form or lexicon.form("cardinal", lexicon.gender(inflect(name, False)))
@@ -23,7 +28,7 @@ def say_count(value: str, scale: str | None, name: str, lexicon: Lexicon, form: 
         return words
     between = None
     if scale != lexicon.scales["k"] if scale else takes_of(value, lexicon):
-        between = lexicon.words.get("of")
+        between = say_of(name, lexicon)
     elif not plural and re.fullmatch(r"\d/(?!2)\d+", plain(value)):
         between = lexicon.words.get("part of")
     return join(words, between, inflect(name, plural or bool(scale)))

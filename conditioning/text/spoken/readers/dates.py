@@ -103,7 +103,9 @@ def _int(digits: str) -> int:
     return int(digits) if digits.isdecimal() else 0
 
 
-def _decade(match: Match, lexicon: Lexicon) -> str:
+def _decade(match: Match, lexicon: Lexicon) -> str | None:
+    if len(match[0]) == 3 and lexicon.before("seconds", match.string, match.start()):
+        return None
     return lexicon.respell("decade", _year(match["year"], lexicon) + match["ending"].strip(" '’"))
 
 
@@ -122,7 +124,7 @@ def _weekday(match: Match, lexicon: Lexicon) -> str | None:
 
 
 RULES = [
-    Rule("sign", r"(?<!\w)['’](\d\d)(?![\w'’])", _short_year),
+    Rule("sign", r"(?<!\w)['’](\d{2,3})(?![\w'’])", _short_year),
     _named("day month"),
     _named("month day"),
     Rule("word", _MONTH + _YEAR.removesuffix("?"), _month_and_year, ranges=True),

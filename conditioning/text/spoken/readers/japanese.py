@@ -77,25 +77,28 @@ def _date(match: Match, lexicon: Lexicon) -> str | None:
 
 
 def _time(match: Match, lexicon: Lexicon) -> str:
-    parts = zip(match.groups("0"), lexicon.words["clock"], strict=True)
-    hour, *rest = ((int(digits), counter) for digits, counter in parts)
-    return "".join(f"{value}{counter}" for value, counter in [hour, *(e for e in rest if e[0])])
+    parts = zip(map(int, match.groups("0")), lexicon.words["clock"], strict=True)
+    hour, *rest = (f"{value}{counter}" for value, counter in parts)
+    return hour + "".join(part for part in rest if part[0] != "0")
 
 
 def _chain(match: Match, lexicon: Lexicon) -> str | None:
     """An address or a telephone number. Two plain numbers are more likely a range."""
     groups = re.findall(r"\d+", match[0])
-    is_code = len(groups) > 2 or int(groups[0][0]) == 0 or list(map(len, groups)) == [3, 4]
-    text = match.string
-    is_address = lexicon.before("address", text, match.start())
-    if is_code or is_address or lexicon.after("address", text, match.end()):
+    text, end = match.string, match.end()
+    is_postcode = list(map(len, groups)) == [3, 4] and not groups[1].endswith(("00", "50"))
+    is_code = len(groups) > 2 or re.match(r"[0０]\d", groups[0]) or is_postcode
+    is_address = lexicon.before("address", text, match.start()) or lexicon.after(
+        "address", text, end
+    )
+    if is_code or is_address:
         return lexicon.words["chain"].join(groups)
-    if lexicon.after("sum", text, match.end()):
+    if lexicon.after("sum", text, end):
         return lexicon.words["minus"].join(groups)
-    is_score = int(groups[0]) >= int(groups[1]) and len(groups[0]) < 4
-    if is_score and "−" in match[0] and not lexicon.after("score", text, match.end()):
-        return lexicon.words["minus"].join(groups)
-    return lexicon.words["score"].join(groups) if is_score else None
+    falls = int(groups[0]) >= int(groups[1]) and len(groups[0]) < 4
+    if lexicon.after("score", text, end) or (falls and "−" not in match[0]):
+        return lexicon.words["score"].join(groups)
+    return lexicon.words["minus"].join(groups) if falls else None
 
 
 def _circled(match: Match, lexicon: Lexicon) -> str:
@@ -128,9 +131,12 @@ RULES = [
         "minus", rf"(?<=[\d)）])\ ?[{MINUSES}]\ ?(?=[\d.]{{1,20}}\ ?[=＝])|−(?=\ ?[\dA-Za-z(])"
     ),
     word_for("from", rf"(?<={_NUMERAL})[{DASHES}{TILDES}](?={_NUMERAL})"),
+    word_for("from", rf"(?<={_NUMERAL}{{counter_end}})[{TILDES}](?={_NUMERAL})"),
+    # `9時〜午後5時` and `500円〜`, but not the drawl of `100点〜！`.
     word_for(
         "from",
-        rf"(?:(?<=\d)|(?<={_NUMERAL}{{counter_end}})|(?<=\d\w{{counter_end}})|(?<=\d\w\w{{counter_end}}))[{TILDES}]",
+        rf"""(?:(?<=\d)|(?<=\d{{counter_end}})|(?<=\d\w{{counter_end}})|(?<=\d\w\w{{counter_end}}))
+        (?:[{TILDES}](?![{TILDES}!！?？♪っ])|–(?=\w))""",
     ),
     word_for("from", rf"(?<={{weekday}})[{TILDES}](?={{weekday}}曜)"),
     word_for("score", r"(?<=\d)[:：](?=\d)"),

@@ -15,6 +15,9 @@ from conditioning.text.spoken.signs import (
     plain,
 )
 
+# The letters that are used as signs, in the order of each language's names for them.
+_GREEK = "αβγδεθλμπσφω"
+
 
 def _abbreviation(match: Match, lexicon: Lexicon) -> str | None:
     """`Doctor/Drive` is a title before a name, and a street after one."""
@@ -34,11 +37,16 @@ def _times(match: Match, lexicon: Lexicon) -> str:
     is_sum = bool(re.match(r"[\d\s.,x*×+()-]*=", text[match.end() : match.end() + 24]))
     is_sum = is_sum or lexicon.before("factor", text, match.start())
     is_size = match[0] == "x" or (match[0] == "×" and match["unit"])
+    is_size = is_size and (text[match.start() - 1] == " ") == (text[match.end()] == " ")
     return (
         lexicon.words["by"]
         if is_size and not is_sum and "by" in lexicon.words
         else lexicon.symbols["×"]
     )
+
+
+def _greek(match: Match, lexicon: Lexicon) -> str:
+    return lexicon.words["greek"].split()[_GREEK.index(match[0].lower())]
 
 
 def _currency(match: Match, lexicon: Lexicon) -> str:
@@ -58,7 +66,7 @@ RULES = [
         (?={s}?[(\d](?:[\d.,]{0,9}{s}?(?P<unit>{unit})\b)?)""",
         _times,
     ),
-    word_for("×", r"(?<=\d)(?<!\w\d)(?<!\.\d)x(?={s}{letter})|(?<=\d0)x(?={s}{letter})"),
+    word_for("×", r"(?<=\d)x(?={s}{multiplied}\b)"),
     word_for("minus", rf"−|(?<=[\d)]{{s}})[{MINUSES}](?={{s}}[\d(])"),
     word_for("minus", rf"(?<=\b[a-z]{{s}})[{MINUSES}](?={{s}}\w{{1,9}}{{s}}?=)"),
     word_for("about", rf"[{TILDES}](?={{s}}?{{currency}}?\d)"),
@@ -81,6 +89,7 @@ RULES = [
         lambda match, lexicon: say_whole(plain(match[0]), lexicon),
     ),
     Rule("sign", f"[{CIRCLED}]", lambda match, lexicon: lexicon.number(circled_value(match[0]))),
+    Rule("sign", f"(?<![Ͱ-Ͽἀ-῾])[{_GREEK}Δ](?![Ͱ-Ͽἀ-῾'’])", _greek),
     # A row of signs is a line or an arrow, and is not read.
     Rule("sign", r"[=+&@$%]{3,}|[=-]>", lambda match, _: match[0]),
     word_for("=", "=="),

@@ -25,10 +25,10 @@ def _time(match: Match, lexicon: Lexicon) -> str | None:
     hour, minute = int(match["hour"]), int(match["minute"] or 0)
     # `3 h` and `3 horas` are amounts.
     is_marked = half or (clock and (match["mark"] or clock not in lexicon.units))
-    is_introduced = lexicon.before("time", text, match.start())
     if not is_marked:
         if not match["mark"] or lexicon.before("score", text, match.start()):
             return None
+        is_introduced = lexicon.before("time", text, match.start())
         if match["mark"] == "." and (
             not is_introduced or lexicon.after("measure", text, match.end())
         ):
