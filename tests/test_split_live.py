@@ -1,5 +1,11 @@
 """Which stops end a sentence, what stays whole, and when chunks come. Model-labelled cases."""
 
+import subprocess
+import sys
+import wave
+from pathlib import Path
+
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -110,6 +116,9 @@ def test_a_scene_break_is_a_pause(rule, gap):
         ("sentence", "Well, if you like, we can go. ¦It is near, I think. ¦Come."),
         ("clause", "Well, if you like, ¦we can go. ¦It is near, I think. ¦Come."),
         ("full", "Well, if you like, we can go. ¦It is near, I think. Come."),
+        ("clause", "Here is a small tool ¦that counts words, and lines."),
+        ("clause", "We stayed at home ¦because it rained."),
+        ("clause", "I can do that for you in the way in which you asked."),
         ("clause", "Yes, sure. ¦It is near, I think."),
         ("clause", "It was 1,200 on May 3, 2020 (at two, or so): ¦a lot, too."),
         ("clause", "はい、今日は朝から雨なので、¦傘を持って、出ます。"),
@@ -129,7 +138,9 @@ def test_a_chunk_comes_with_the_next_letter(pace):
 
 
 @given(
-    text=st.lists(st.sampled_from([*PARTS, ". . . ", "2. ", ": ", "Jan. ", "5", ".", "[a b]"])),
+    text=st.lists(
+        st.sampled_from([*PARTS, ". . . ", "2. ", ": ", "Jan. ", "5", ".", "[a b]", "that "])
+    ),
     budget=st.integers(2, 30),
     pace=st.sampled_from(["sentence", "clause", "full"]),
     language=st.sampled_from(["en", "de", "ja"]),
@@ -162,3 +173,20 @@ def test_deleted_text_is_counted_only_a_few_times(unit):
     splitter = Splitter(lambda t: seen.append(len(t)) or count_letters(t), 64, "ja", live=False)
     assert splitter.finish(text)[0].text.startswith("a")
     assert sum(seen) < 10 * len(text)
+
+
+@pytest.mark.hub
+def test_the_voice_agent_speaks_until_it_is_interrupted(tmp_path):
+    script, file = Path(__file__).parent.parent / "docs/examples/voice_agent.py", tmp_path / "a.wav"
+    printed = subprocess.check_output([sys.executable, script, file], encoding="utf-8").splitlines()
+    assert printed[:3] == [
+        "says: If you leave now,",
+        "says: you can catch the 9:40 ferry.",
+        "says: It costs $12.50.",
+    ]
+    assert printed[3].endswith("you can catch the **9:40** ferry.'")
+    assert printed[4:] == ["says: Of course, the express it is."]
+    with wave.open(str(file)) as wav:
+        samples = np.frombuffer(wav.readframes(wav.getnframes()), "<i2")
+        assert 4 < len(samples) / wav.getframerate() < 9
+    assert samples.std() > 500

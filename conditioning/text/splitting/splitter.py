@@ -25,7 +25,7 @@ _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 _MAY_END = {
     "paragraph": regex.compile(r"[\r\n\f\u2029\u3000]"),
     "sentence": sentences.MAY_END,
-    "clause": regex.compile(r"[^\w ]"),
+    "clause": regex.compile(r"\W"),
 }
 
 
