@@ -14,6 +14,10 @@ def pad(rows: Ragged, width: int | None, pad_id: int) -> Tokens:
     count, width = len(rows.lengths), width or rows.longest
     check_result_size((count, width), 8)
     ids, mask = np.empty((count, width), dtype=np.int64), mask_of(rows.lengths, width)
+    if ids.size <= _THREAD_VALUES:
+        ids.fill(pad_id)
+        ids[mask] = rows.ids
+        return Tokens(ids, mask)
     ends = rows.lengths.cumsum()
 
     def write(part: slice) -> None:
@@ -22,7 +26,7 @@ def pad(rows: Ragged, width: int | None, pad_id: int) -> Tokens:
         block[mask[part]] = rows.ids[ends[part.start - 1] if part.start else 0 : ends[part][-1]]
 
     # Most of the time goes to touching new memory, which the cores can share.
-    in_threads(write, count, max(_THREAD_VALUES // max(width, 1), 1))
+    in_threads(write, count, max(_THREAD_VALUES // width, 1))
     return Tokens(ids, mask)
 
 
