@@ -1,5 +1,7 @@
 """From text to states, through Python."""
 
+from functools import partial
+
 import numpy as np
 
 import conditioning
@@ -33,14 +35,15 @@ def _contenders(options, family, texts):
     from benchmarks.peers import make_peers
 
     source = family.source(options.reference)
-    model = conditioning.load(source, device=options.device, precision=options.precision)
+    load = partial(conditioning.load, source, device=options.device, rules=family.rules)
+    model = load(precision=options.precision)
     contenders = {"ours": lambda batch: model.condition(batch, family.max_len).states}
     contenders |= make_peers(family, model.dim, options)
     tolerance = 1e-4 if options.precision == "float32" else 2e-2
     for count, length in ((1, "short"), (1, "long"), (2, "short")):  # Also compiles and warms up.
         _check_agreement(contenders, texts.take(count, length), model, family.max_len, tolerance)
     if options.device == "cpu" and family.has_int8:
-        rough = conditioning.load(source, device="cpu", precision="int8")
+        rough = load(precision="int8")
         contenders["int8"] = lambda batch: rough.condition(batch, family.max_len)
         contenders["int8"](texts.take(2, "long"))
     return contenders

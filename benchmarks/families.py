@@ -14,6 +14,7 @@ class Family:
     repo: str | None = None  # for real weights; the others are in the reference folder
     peer_repo: str | None = None
     has_int8: bool = True
+    rules: str | None = None  # where the default would give other ids than the peers have
 
     def source(self, data: Path | None):
         return self.repo or data / self.name
@@ -32,7 +33,7 @@ FAMILIES = {
     family.name: family
     for family in (
         Family("irodori-v3", "ja", "Irodori", 256, max_len=256),
-        Family("irodori-v4", "ja", "IrodoriV4", 64, max_len=256),
+        Family("irodori-v4", "ja", "IrodoriV4", 64, max_len=256, rules="irodori"),
         Family("irodori-v4-t5gemma-tiny", "ja", "IrodoriV4", 1024, max_len=256),
         Family("flan-t5-small", "en", "Pretrained", 256, repo="google/flan-t5-small"),
         Family(

@@ -13,6 +13,7 @@ import torch
 from benchmarks import torch_models
 from benchmarks.families import torch_module, upstream_tokenizer
 from benchmarks.options import CACHE
+from conditioning.common.threads import thread_limit
 from conditioning.runtime.devices import Device
 from conditioning.runtime.ort import ort
 
@@ -87,7 +88,9 @@ def _exported(module, example, folder):
 
 
 def _session(file, device):
-    options = ort.SessionOptions()  # Its idle threads would slow whoever is timed next.
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = thread_limit() or 0
+    # Its idle threads would slow whoever is timed next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     session = ort.InferenceSession(file, options, providers=[Device(device).provider()])
     wanted = {each.name for each in session.get_inputs()}
