@@ -60,6 +60,8 @@ def test_nothing_is_overwritten_unasked(command, folders, tmp_path):
         (["a", "--rules", "t55"], "did you mean 't5'"),
         ([], "either TEXT or --input"),
         (["--input", "absent.txt"], "absent.txt: No such file"),
+        (["--input", "max_len.txt"], " max_len.txt: No such file"),
+        (["a", "--rules", "truncate=True"], "named 'truncate=True'"),
     ],
 )
 def test_errors_are_one_line_and_leave_no_file(command, folders, tmp_path, arguments, cause):

@@ -8,7 +8,7 @@ from pathlib import Path
 from conditioning.checkpoint.catalog import Files, Record, catalog, find_record
 from conditioning.checkpoint.folders import FileRef, LocalFolder, Subfolder
 from conditioning.checkpoint.hub import Repo
-from conditioning.errors import NotFoundError, near_matches
+from conditioning.errors import NotFoundError, near_matches, option
 
 Source = str | os.PathLike[str]
 _MODEL_SUFFIXES = (
@@ -41,7 +41,9 @@ def find_files(source: Source, revision: str | None = None) -> ModelFiles:
         return _from_catalog(record, revision)
     if path.exists():
         if revision is not None:
-            raise ValueError(f"revision={revision!r} is for a repository, and {path} is a path")
+            raise ValueError(
+                f"{option('revision', revision)} is for a repository, and {path} is a path"
+            )
         ref = FileRef(LocalFolder(path.parent), path.name)
         if path.is_dir():
             ref = FileRef(LocalFolder(path))

@@ -3,20 +3,12 @@
 import argparse
 import io
 import os
-import re
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from conditioning.cli import doctor, encode, export, models, split
-
-# The library's messages name keyword arguments, which here are options.
-_AS_OPTIONS = {
-    r"(?:load with )?\b(truncate|allow_unknown)=True": lambda m: f"--{m[1].replace('_', '-')}",
-    r"\b(tokenizer|table)=(?![\w\"'])": lambda m: f"--{m[1]}",
-    r"\b(device|precision|revision)=[\"']([^\"']*)[\"']": lambda m: f"--{m[1]} {m[2]}",
-    r"\b(max_len|max_tokens)\b=?": lambda m: "--" + m[0].replace("_", "-").replace("=", " "),
-}
+from conditioning.errors import options_as_flags
 
 
 class _Parser(argparse.ArgumentParser):
@@ -43,8 +35,6 @@ def _one_line(error: Exception) -> str:
     message = " ".join(str(error).split()) or type(error).__name__
     if isinstance(error, OSError) and error.strerror and error.filename:
         message = f"{error.filename}: {error.strerror}"
-    for pattern, option in _AS_OPTIONS.items():
-        message = re.sub(pattern, option, message)
     return message
 
 
@@ -53,7 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows would be in a code page.
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        status = arguments.run(arguments)
+        with options_as_flags():
+            status = arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has what it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

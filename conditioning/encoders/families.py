@@ -10,7 +10,7 @@ from conditioning.encoders import layered_tables
 from conditioning.encoders import table as tables
 from conditioning.encoders.config import Config
 from conditioning.encoders.specs import IdsSpec, Spec
-from conditioning.errors import FormatError, UnsupportedError
+from conditioning.errors import FormatError, UnsupportedError, option
 
 # Each family's module and function. A module is imported where it is used, since most bring in
 # the graph builder, which a table does without.
@@ -35,7 +35,7 @@ def read_spec(weights: FileRef, table: str | None) -> Spec:
     if not name.endswith(".onnx"):
         return _of_checkpoint(Checkpoint(folder, name), table)
     if table is not None:
-        raise ValueError(f"table= reads a tensor of a safetensors file, and {name} is not one")
+        raise ValueError(f"{option('table', ...)} needs a safetensors file, and {name} is not one")
     return _reader("onnx_encoder.read_spec")(folder, name)
 
 
@@ -74,14 +74,14 @@ def _of_checkpoint(checkpoint: Checkpoint, table: str | None) -> Spec:
         if all(name in checkpoint for name in tensors):
             return _reader(reader)(checkpoint)
     config = Config(checkpoint.config(), label)
-    if (kind := config.get("model_type")) in list(BY_MODEL_TYPE):
+    if (kind := config.text("model_type", "")) in BY_MODEL_TYPE:
         config.refuse("quantization_config")
-        return _reader(BY_MODEL_TYPE[str(kind)])(checkpoint, config)
+        return _reader(BY_MODEL_TYPE[kind])(checkpoint, config)
     if kind:
         problem = f"is a {kind} model, whose encoder is not supported"
     else:
         problem = "is of no known family, and has no config.json beside it that names one"
     raise UnsupportedError(
-        f"{label} {problem}. To use one tensor as a lookup table, pass table=; "
-        f"{tables.list_tables(checkpoint)}"
+        f"{label} {problem}. To use one tensor as a lookup table, pass "
+        f"{option('table', ...)}; {tables.list_tables(checkpoint)}"
     )

@@ -12,7 +12,7 @@ from conditioning.checkpoint.sources import ModelFiles, Source, find_files, is_r
 from conditioning.checkpoint.weights import WEIGHT_SUFFIXES
 from conditioning.common.files import check_file, refuse_placeholder
 from conditioning.encoders.specs import Spec
-from conditioning.errors import FormatError
+from conditioning.errors import FormatError, option
 from conditioning.tokens.engine import Engine
 from conditioning.tokens.engines.symbol_files import symbol_engine
 
@@ -86,14 +86,14 @@ def named_engine(spec: Spec) -> Engine | None:
     except OSError as error:
         raise type(error)(
             f"{spec.label} has no tokenizer beside it, and the one that it names "
-            f"does not load (pass another with tokenizer=): {error}"
+            f"does not load (pass another with {option('tokenizer', ...)}): {error}"
         ) from error
 
 
 def no_tokenizer(folder: Folder) -> Engine:
     raise folder.missing(
         "tokenizer (tokenizer.json, a .model, vocab.json with merges.txt, or a .tiktoken file); "
-        "put one there, or name one with tokenizer="
+        f"put one there, or name one with {option('tokenizer', ...)}"
     )
 
 

@@ -12,6 +12,7 @@ from conditioning.encoders.specs import (
     TableSpec,
     VoiceSpec,
 )
+from conditioning.errors import option
 from conditioning.graph.int8 import Int8
 from conditioning.graph.precisions import FLOAT32, Float16, Precision
 from conditioning.runtime.devices import Device
@@ -29,7 +30,7 @@ def choose_target(device: str, precision: str) -> tuple[Device, Precision]:
         raise ValueError(f"precision must be one of {', '.join(PRECISIONS)}, not {precision!r}")
     chosen = PRECISIONS[precision]
     if not chosen.runs_on_cuda and str(device).startswith("cuda"):
-        raise ValueError(f'precision="{precision}" is for the CPU; on CUDA use "float16"')
+        raise ValueError(f'{option("precision", precision)} is for the CPU; on CUDA use "float16"')
     return choose_device("cpu" if device == "auto" and not chosen.runs_on_cuda else device), chosen
 
 

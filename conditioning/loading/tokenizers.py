@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from conditioning.checkpoint.sources import ModelFiles
 from conditioning.encoders.specs import Spec
-from conditioning.errors import FormatError
+from conditioning.errors import FormatError, option
 from conditioning.loading.engines import engine_of, named_engine, open_engine
 from conditioning.loading.recipe import Recipe
 from conditioning.text.rule_files import find_rules, named_rules
@@ -85,7 +85,7 @@ def _one_of_family(family: str, spec: Spec, engine: Engine) -> str:
     if not fitting:
         raise FormatError(
             f"neither the name of {path} nor its vocabulary tells which config of {family[:-1]} "
-            f"it is; pass rules= with one, such as {next(iter(members))!r}"
+            f"it is; pass {option('rules', ...)} with one, such as {next(iter(members))!r}"
         )
     return next((name for name in fitting if path.stem in members[name].known_files), fitting[0])
 
@@ -95,7 +95,7 @@ def _check_fit(engine: Engine, spec: Spec) -> None:
         raise FormatError(
             f"the tokenizer does not fit the table: {engine.label} has a vocabulary of "
             f"{engine.vocab_size}, and the table of {spec.label} has "
-            f"{spec.rows} rows; pass the model's own with tokenizer="
+            f"{spec.rows} rows; pass the model's own with {option('tokenizer', ...)}"
         )
 
 

@@ -1,6 +1,6 @@
 """Encoding normalised texts so that no character is lost: one, or a batch."""
 
-from conditioning.errors import TextError
+from conditioning.errors import TextError, option
 from conditioning.results import Ragged
 from conditioning.tokens.engine import Engine
 from conditioning.tokens.unigram.accelerated import Accelerated
@@ -55,5 +55,5 @@ def _refuse(unknown: list[str], row: int) -> None:
         raise TextError(
             row,
             f"has characters that the tokenizer does not know: {shown}{more}; "
-            "rewrite them, or load with allow_unknown=True to go on without them",
+            f"rewrite them, or pass {option('allow_unknown', True)} to go on without them",
         )

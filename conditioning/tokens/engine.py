@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from conditioning.errors import FormatError
+from conditioning.errors import FormatError, option
 from conditioning.results import Ragged
 
 # A word is encoded alone with the space before it, or without.
@@ -67,7 +67,7 @@ class Engine(ABC):
         """This engine, with shorter pieces for rare long ones. `options` are a `RarePieces`."""
         raise FormatError(
             f"these rules avoid rare pieces, which needs a Unigram tokenizer.json, and "
-            f"{self.label} is none; pass other rules with rules="
+            f"{self.label} is none; pass other rules with {option('rules', ...)}"
         )
 
     def splitting_on_whitespace(self) -> "Engine":

@@ -34,6 +34,13 @@ def check_text(text: object, row: int = 0) -> str:
     return text
 
 
+def only_text(text: object) -> str | None:
+    """The text, where there is just one. It takes a path with fewer NumPy calls."""
+    if type(text) is list and len(text) == 1:
+        text = text[0]
+    return text if isinstance(text, str) else None
+
+
 def check_texts(text: Any) -> list[str]:
     """One text or many, as a list."""
     if isinstance(text, np.ndarray):

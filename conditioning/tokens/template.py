@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from conditioning.errors import TextError
+from conditioning.errors import TextError, option
 from conditioning.results import Ints, Ragged
 from conditioning.tokens.engine import Engine
 from conditioning.tokens.engines.symbols import SymbolEngine
@@ -64,14 +64,18 @@ class Template:
             return lengths
         row = int((lengths > cap).argmax())
         if not truncate:
-            bound = f"max_len is {cap}" if cap == max_len else f"the model's limit is {cap}"
+            bound = (
+                f"{option('max_len')} is {cap}" if cap == max_len else f"the model's limit is {cap}"
+            )
             raise TextError(
                 row,
                 f"has {lengths[row]} tokens, but {bound}; "
-                "cut it with split, or pass truncate=True to drop its end",
+                f"cut it with split, or pass {option('truncate', True)} to drop its end",
             )
         if cap < self.overhead:
-            raise ValueError(f"max_len={cap} has no room for BOS and EOS, which truncation keeps")
+            raise ValueError(
+                f"{option('max_len', cap)} has no room for BOS and EOS, which truncation keeps"
+            )
         return np.minimum(lengths, cap)
 
     def wrap_one(self, body: list[int], max_len: int | None, truncate: bool) -> list[int]:
@@ -81,6 +85,8 @@ class Template:
         return list(self.wrap_rows(Ragged.of([body]), max_len, truncate).ids)
 
     def wrap_rows(self, bodies: Ragged, max_len: int | None, truncate: bool) -> Ragged:
+        if not self.overhead and bodies.longest <= (self.cap(max_len) or bodies.longest):
+            return bodies
         lengths = self.fit(bodies.lengths, max_len, truncate)
         bodies = bodies.shortened(np.maximum(lengths - self.overhead, 0))
         if not self.overhead:

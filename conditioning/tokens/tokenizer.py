@@ -6,11 +6,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from conditioning.common.limits import check_count
-from conditioning.errors import TextError
+from conditioning.errors import TextError, option
 from conditioning.results import Chunks, Ragged, Tokens
 from conditioning.tokens.batch import BodyEncoder
 from conditioning.tokens.engines.json_spec import CHATML
-from conditioning.tokens.inputs import Texts, check_ids, check_range, check_text, check_texts
+from conditioning.tokens.inputs import (
+    Texts,
+    check_ids,
+    check_range,
+    check_text,
+    check_texts,
+    only_text,
+)
 from conditioning.tokens.normalizer import Normalizer
 from conditioning.tokens.padding import pad, pad_one
 from conditioning.tokens.settings import Settings
@@ -91,15 +98,15 @@ class Tokenizer:
         """One text or many as `[batch, time]` ids and mask; `time` is `max_len` or the longest."""
         if max_len is not None:
             max_len = check_count("max_len", max_len)
-        if isinstance(text, str):
-            row = self._template.wrap_one(self._body(text), max_len, truncate)
+        if (only := only_text(text)) is not None:
+            row = self._template.wrap_one(self._body(only), max_len, truncate)
             return pad_one(row, max_len, self._template.pad_id)
         return pad(self._rows(text, max_len, truncate), max_len, self._template.pad_id)
 
     def _rows(self, text: Texts, max_len: int | None, truncate: bool) -> Ragged:
         """`encode_padded` before its padding."""
-        if isinstance(text, str):
-            return Ragged.of([self._template.wrap_one(self._body(text), max_len, truncate)])
+        if (only := only_text(text)) is not None:
+            return Ragged.of([self._template.wrap_one(self._body(only), max_len, truncate)])
         bodies = self._bodies.encode_batch(self._normalized(text))
         return self._template.wrap_rows(bodies, max_len, truncate)
 
@@ -206,11 +213,12 @@ class Tokenizer:
         budget = check_count("max_tokens", max_tokens)
         if budget != self._template.cap(budget):
             raise ValueError(
-                f"max_tokens={budget} is over the model's limit of {self._template.limit}"
+                f"{option('max_tokens', budget)} is over the model's limit of "
+                f"{self._template.limit}"
             )
         if budget <= self._template.overhead:
             raise ValueError(
-                f"max_tokens={budget} is too small for even one grapheme: "
+                f"{option('max_tokens', budget)} is too small for even one grapheme: "
                 f"BOS and EOS take {self._template.overhead}"
             )
         language = self.language if language is None else language
