@@ -59,11 +59,12 @@ def _growth(report):
 
 def _overheads(report, options):
     header = [f"{size:,} in a call" for size in _BATCHES]
-    report.table('What "needed" adds to encode_padded', "Rules", "Text", *header)
+    report.table('What "needed" adds on text that it leaves alone', "Rules", "Text", *header)
     chance = random.Random(0)
     for rules, (folder, language) in _MODELS.items():
         load = partial(conditioning.load_tokenizer, options.data / folder, rules=rules)
-        encoders = {level: load(spell_out=level).encode_padded for level in ("none", "needed")}
+        none, needed = load(spell_out="none"), load(spell_out="needed")
+        encoders = {"none": none.encode_padded, "needed": needed.encode_padded}
         source = Texts(options.data, language)
         for kind in ("a novel", "numbers in each text"):
             cells = []
@@ -72,6 +73,7 @@ def _overheads(report, options):
                 if kind != "a novel":
                     fill = _HARMLESS[language].format
                     texts = [fill(t, chance.randrange(3000), chance.randrange(99)) for t in texts]
+                texts = [text for text in texts if needed.normalize(text) == none.normalize(text)]
                 batches = [texts[i : i + size] for i in range(0, len(texts), size)]
                 cells.append(_added(encoders, texts if size == 1 else batches))
             report.row(rules, kind, *cells)

@@ -10,12 +10,23 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from conditioning.text.spoken.signs import NUMERIC, SPEAKING, SUPERSCRIPTS, plain
+from conditioning.text.spoken.signs import (
+    MINUSES,
+    NUMERIC,
+    SPEAKING,
+    SUPERSCRIPTS,
+    TILDES,
+    VALUES,
+    is_inch,
+    plain,
+)
 from conditioning.text.spoken.suspects import Suspects
 
 # What models leave in a sign's place.
 _MUTE = ("", " ", ",", ", ", ";", "ー", "○")
 _SIDES = (("12", "34"), ("12 ", " 34"), ("", "34"), ("12", ""))
+# As in `5 m²`, `−$5`, `500円〜` and `5 km/h`. Any other sign has to be next to its number.
+_SPEAKS_FROM_AFAR = f"[{VALUES}〇{MINUSES}{TILDES}/]"
 _GAP = r"(?<=\d)[\W_]{1,6}(?=\d)"
 
 
@@ -74,8 +85,14 @@ class Damage:
         return plain(gap) not in (",", ".") and heard != self._heard("12 34") and heard in decimals
 
     def _is_lost_at(self, text: str, at: int) -> bool:
-        before, after = text[max(at - 2, 0) : at], text[at + 1 : at + 3]
-        return self.is_lost(_shape(before[::-1], "21")[::-1], text[at], _shape(after, "34"))
+        sign = text[at]
+        before = _shape(text[max(at - 2, 0) : at][::-1], "21")[::-1]
+        after = _shape(text[at + 1 : at + 3], "34")
+        if sign in '"”':
+            speaks = before == "12" and is_inch(text, at)
+        else:
+            speaks = bool(before or after or re.match(_SPEAKS_FROM_AFAR, sign))
+        return speaks and self.is_lost(before, sign, after)
 
 
 def _shape(side: str, number: str) -> str:

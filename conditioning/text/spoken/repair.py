@@ -17,7 +17,6 @@ from conditioning.text.spoken.signs import (
     SUPERSCRIPTS,
     TILDES,
     circled_value,
-    is_inch,
     plain,
 )
 
@@ -77,7 +76,7 @@ def _in_signs(text: str, piece: Piece, damage: Damage, row: int) -> Piece:
     """The same value in other signs, which the model does hear. `piece` has its kind for words."""
     start, end, kind = piece
     written = text[start:end]
-    if kind == "kept" or (kind == "inch" and not is_inch(text, start)):
+    if kind == "kept":
         return Piece(start, end, written)
     before = " " * text[start - 1 : start].isalnum()
     after = " " * text[end : end + 1].isalnum()

@@ -80,8 +80,12 @@ class Scanner:
         found = token and self._read(token)
         if not found or not found[1].ranges:
             return first
-        words = self._lexicon.say("range", first=first.words, last=found[0].words)
-        return Piece(first.start, found[0].end, words)
+        last = found[0]
+        # As in `$5 - $3 = $2`. The dash is then read by itself.
+        if text[last.end : last.end + 2].lstrip().startswith(("=", "＝")):
+            return first
+        words = self._lexicon.say("range", first=first.words, last=last.words)
+        return Piece(first.start, last.end, words)
 
 
 @lru_cache(32)

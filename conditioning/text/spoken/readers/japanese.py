@@ -127,9 +127,7 @@ RULES = [
     Rule("digit", rf"\d{{1,9}}(?:[{DASHES}]\d{{1,9}}){{1,9}}(?!\d|[.,:：/]\d)", _chain),
     Rule("digit", rf"[{KANJI_DIGITS}]++", _kanji_digits, ranges=True),
     Rule("digit sign", _AMOUNT, _amount, ranges=True),
-    word_for(
-        "minus", rf"(?<=[\d)）])\ ?[{MINUSES}]\ ?(?=[\d.]{{1,20}}\ ?[=＝])|−(?=\ ?[\dA-Za-z(])"
-    ),
+    word_for("minus", rf"[{MINUSES}](?=\ ?\d[\w.,%]{{0,20}}\ ?[=＝])|−(?=\ ?[\dA-Za-z(])"),
     word_for("from", rf"(?<={_NUMERAL})[{DASHES}{TILDES}](?={_NUMERAL})"),
     word_for("from", rf"(?<={_NUMERAL}{{counter_end}})[{TILDES}](?={_NUMERAL})"),
     # `9時〜午後5時` and `500円〜`, but not the drawl of `100点〜！`.
