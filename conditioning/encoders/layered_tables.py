@@ -16,13 +16,17 @@ CHATTERBOX_TENSORS = ("text_emb.weight", "speech_emb.weight")
 _CHATTERBOX_POSITIONS = "text_pos_emb.emb.weight"
 _MULTILINGUAL_ROWS = 2454
 _MULTILINGUAL_TOKENIZER = "grapheme_mtl_merged_expanded_v1.json"
+_TURBO_TOKENIZER = "vocab.json"
 
 
 def chatterbox(checkpoint: Checkpoint) -> LayeredTableSpec:
     """No config names the variant: Turbo has no positions, and the multilingual one more rows."""
     table = checkpoint.tensor(CHATTERBOX_TENSORS[0], None, None)
     if _CHATTERBOX_POSITIONS not in checkpoint:
-        return _spec("chatterbox", checkpoint, table, "chatterbox-turbo")
+        turbo = _spec("chatterbox", checkpoint, table, "chatterbox-turbo")
+        # A tokenizer.json beside it may be the English model's.
+        has_own = checkpoint.folder.has(_TURBO_TOKENIZER)
+        return replace(turbo, tokenizer_file=_TURBO_TOKENIZER) if has_own else turbo
     positions = checkpoint.tensor(_CHATTERBOX_POSITIONS, None, table.shape[1])
     spec = _spec("chatterbox", checkpoint, table, "chatterbox", positions=positions)
     if table.shape[0] == _MULTILINGUAL_ROWS or "mtl" in PurePath(checkpoint.label).name:

@@ -1,9 +1,12 @@
 """A table whose rows go through a projection, or get a learned position."""
 
+from itertools import count, islice
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from conditioning.checkpoint.tensors import to_float32
-from conditioning.checkpoint.versions import Watch
 from conditioning.common.threads import in_threads
 from conditioning.encoders.specs import LayeredTableSpec
 from conditioning.results import Floats, Ints, Ragged
@@ -11,41 +14,92 @@ from conditioning.runtime.devices import Device
 from conditioning.runtime.table_runner import TableRunner
 
 _PIECE_VALUES = 1 << 20
+# 128 MB, which is touched only as it fills. Beyond that the cache starts again.
+_CACHED_VALUES = 1 << 25
+# For so few tokens, reading the weights once for each beats BLAS's packing of them.
+_FEW_TOKENS = 3
+
+
+class _Cache:
+    """Tokens' states. It only grows, and so needs no lock, which a fork could leave held."""
+
+    def __init__(self, vocab_size: int, capacity: int, dim: int) -> None:
+        self.states = np.empty((capacity, dim), dtype=np.float32)
+        self.slots = np.full(vocab_size, -1)
+        self._unused = count()
+
+    def reserve(self, size: int) -> list[int] | None:
+        slots = list(islice(self._unused, size))
+        return slots if slots[-1] < len(self.states) else None
 
 
 class LayeredRunner(TableRunner):
     def __init__(self, spec: LayeredTableSpec, device: Device) -> None:
         super().__init__(spec, device)
         self.dim = spec.dim
-        self._stored = spec.table.mapped()
-        self._stored_watch = Watch([spec.table.version] if spec.layers else [])
         self._layers = [(weight.read(), bias.read()) for weight, bias in spec.layers or ()]
         self._positions = spec.positions.read() if spec.positions else None
+        self._cache: _Cache | None = None
 
-    def run(self, rows: Ragged, width: int) -> Floats:
-        states = self._projected(rows, width) if self._layers else super().run(rows, width)
-        if (positions := self._positions) is not None:
-            for row, length in zip(states, rows.lengths.tolist(), strict=True):
-                row[:length] += positions[:length]
-        return states
+    def _look_up(self, rows: Ragged, width: int) -> Floats:
+        table, ids = self._projected(rows.ids) if self._layers else self._plain(rows.ids)
+        positions, lengths = self._positions, rows.lengths.tolist()
+        if lengths == [width]:
+            row = table.take(ids, axis=0)
+            if positions is not None:
+                row += positions[:width]
+            return row[None]
+        states = self._memory.empty((len(lengths), width, self.dim))
+        ends = rows.lengths.cumsum().tolist()
 
-    def _projected(self, rows: Ragged, width: int) -> Floats:
-        """A token's state depends on nothing else, so each distinct one is computed once."""
-        distinct, slots = np.unique(rows.ids, return_inverse=True)
-        values, lengths, ends = self._project(distinct), rows.lengths, np.cumsum(rows.lengths)
-        states = np.zeros((len(lengths), width, self.dim), dtype=np.float32)
-
-        def copy(part: slice) -> None:
+        def fill(part: slice) -> None:
             for row, length, end in zip(states[part], lengths[part], ends[part], strict=True):
-                values.take(slots[end - length : end], axis=0, out=row[:length], mode="clip")
+                real, row[length:] = row[:length], 0
+                table.take(ids[end - length : end], axis=0, out=real, mode="clip")
+                if positions is not None:  # The row is still in the processor's cache.
+                    real += positions[:length]
 
-        in_threads(copy, len(states), max(_PIECE_VALUES // max(width * self.dim, 1), 1))
+        in_threads(fill, len(states), max(_PIECE_VALUES // max(width * self.dim, 1), 1))
         return states
 
-    def _project(self, ids: Ints) -> Floats:
-        self._stored_watch.check()
+    def _plain(self, ids: Ints) -> tuple[Floats, Ints]:
+        """A float32 table, and the rows of it that stand for `ids`."""
+        if self._table.dtype == np.float32 and self._table.flags.aligned:
+            return self._table, ids
+        distinct, slots = np.unique(ids, return_inverse=True)
+        return to_float32(self._table[distinct]), slots
+
+    def _projected(self, ids: Ints) -> tuple[Floats, Ints]:
+        """As `_plain`. A token's state depends on nothing else, so each is computed once."""
+        cache = self._cache or self._new_cache(0)
+        if not len(new := np.unique(ids[cache.slots[ids] < 0])):
+            return cache.states, cache.slots[ids]
+        if (slots := cache.reserve(len(new))) is None:
+            new = np.unique(ids)
+            cache = self._new_cache(len(new))
+            slots = cache.reserve(len(new))
+        cache.states[slots] = self._project(self._table[new])
+        if self._watch:  # Rows of a file that has changed must not be remembered.
+            self._watch.check()
+        cache.slots[new] = slots
+        self._cache = cache
+        return cache.states, cache.slots[ids]
+
+    def _new_cache(self, needed: int) -> _Cache:
+        return _Cache(self.rows, max(min(_CACHED_VALUES // self.dim, self.rows), needed), self.dim)
+
+    def _project(self, stored: NDArray[Any]) -> Floats:
         (first, first_bias), (second, second_bias) = self._layers
-        # With the weights on the left, BLAS is faster for the few tokens of one text.
-        x = first @ to_float32(self._stored.take(ids, axis=0)).T + first_bias[:, None]
+        x = _multiply(to_float32(stored), first) + first_bias
         x *= 0.5 + 0.5 * np.tanh(0.5 * x)  # SiLU, in a form that cannot overflow
-        return np.ascontiguousarray((second @ x).T + second_bias)
+        return _multiply(x, second) + second_bias
+
+    def close(self) -> None:
+        super().close()
+        self._cache = None
+
+
+def _multiply(x: Floats, weight: Floats) -> Floats:
+    if len(x) <= _FEW_TOKENS:
+        return np.stack([weight @ row for row in x])
+    return (weight @ x.T).T  # With the weights on the left, BLAS is faster for one text's tokens.

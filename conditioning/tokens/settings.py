@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from conditioning.errors import FormatError
 from conditioning.text.rules import Rules
 from conditioning.tokens.engine import Engine
-from conditioning.tokens.engines.spaced import SpacedEngine
+from conditioning.tokens.engines.spaced import SpacedEngine, own_space_token
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ class Settings:
             engine = engine.with_tags(rules.tags)
         if rules.rare_pieces:
             engine = engine.avoiding_rare_pieces(rules.rare_pieces)
-        if rules.space:
-            if (space_id := engine.token_to_id(rules.space)) is None:
-                raise self.misfit(f"the token {rules.space} for a space")
+        if space := rules.space or own_space_token(engine):
+            if (space_id := engine.token_to_id(space)) is None:
+                raise self.misfit(f"the token {space} for a space")
             engine = SpacedEngine(engine, space_id)
         return engine
 

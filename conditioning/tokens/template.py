@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,6 +26,9 @@ class Template:
     # Plain text next to the user's is encoded with it, since a piece may span the two.
     lead: str = ""
     trail: str = ""
+    # Their ids alone, for truncation to keep.
+    lead_ids: tuple[int, ...] = ()
+    trail_ids: tuple[int, ...] = ()
 
     @property
     def overhead(self) -> int:
@@ -43,7 +46,7 @@ class Template:
     def unwrap(self, row: list[int]) -> list[int]:
         """The body of a row that may be padded. A row without the prefix is left as it is."""
         if tuple(row[: len(self.prefix)]) != self.prefix:
-            return row
+            return [] if set(row) == {self.pad_id} else row
         size, end = len(self.suffix), len(row)
         while end and row[end - 1] == self.pad_id and tuple(row[end - size : end]) != self.suffix:
             end -= 1
@@ -72,9 +75,10 @@ class Template:
                 f"has {lengths[row]} tokens, but {bound}; "
                 f"cut it with split, or pass {option('truncate', True)} to drop its end",
             )
-        if cap < self.overhead:
+        if cap < (kept := self.overhead + len(self.lead_ids) + len(self.trail_ids)):
             raise ValueError(
-                f"{option('max_len', cap)} has no room for BOS and EOS, which truncation keeps"
+                f"{option('max_len', cap)} has no room for BOS and EOS, which truncation keeps: "
+                f"the tokens around a text are {kept}"
             )
         return np.minimum(lengths, cap)
 
@@ -88,7 +92,10 @@ class Template:
         if not self.overhead and bodies.longest <= (self.cap(max_len) or bodies.longest):
             return bodies
         lengths = self.fit(bodies.lengths, max_len, truncate)
-        bodies = bodies.shortened(np.maximum(lengths - self.overhead, 0))
+        whole, bodies = bodies, bodies.shortened(np.maximum(lengths - self.overhead, 0))
+        if self.trail_ids:
+            cut_ends = np.cumsum(bodies.lengths)[bodies.lengths < whole.lengths, None]
+            bodies.ids[cut_ends + np.arange(-len(self.trail_ids), 0)] = self.trail_ids
         if not self.overhead:
             return bodies
         ids = np.full(lengths.sum(), -1, dtype=np.int64)
@@ -101,13 +108,13 @@ class Template:
 
     def fit_rows(self, rows: Ragged, max_len: int | None, truncate: bool) -> Ragged:
         """Bring rows that have their prefix and suffix already within the limits."""
-        lengths = replace(self, prefix=(), suffix=()).fit(rows.lengths, max_len, truncate)
+        lengths = Template((), (), self.pad_id, self.limit).fit(rows.lengths, max_len, truncate)
         fitted = rows.shortened(lengths)
-        if truncate and (size := len(self.suffix)):
+        if truncate and (size := len(ending := self.trail_ids + self.suffix)):
             ends, new_ends = np.cumsum(rows.lengths), np.cumsum(lengths)
             for row in np.flatnonzero((lengths < rows.lengths) & (lengths >= size)):
-                if tuple(rows.ids[ends[row] - size : ends[row]]) == self.suffix:
-                    fitted.ids[new_ends[row] - size : new_ends[row]] = self.suffix
+                if tuple(rows.ids[ends[row] - size : ends[row]]) == ending:
+                    fitted.ids[new_ends[row] - size : new_ends[row]] = ending
         return fitted
 
 
@@ -138,7 +145,9 @@ def template_for(settings: Settings, engine: Engine) -> Template:
         pad = (find("pad", rules.pad) or find("eos", ())) if rules.pad else ()
     pad_id = next(i for i in (settings.pad_id, *pad, engine.vocab_size) if i is not None)
     limit = min(filter(None, (settings.limit, rules.limit)), default=None)
-    return Template(prefix if settings.add_bos else (), suffix, pad_id, limit, lead, trail)
+    plain_ids = (tuple(_ids([text], settings, engine)) for text in (lead, trail))
+    prefix = prefix if settings.add_bos else ()
+    return Template(prefix, suffix, pad_id, limit, lead, trail, *plain_ids)
 
 
 def _parts(text: str, settings: Settings, engine: Engine) -> list[str | int]:
