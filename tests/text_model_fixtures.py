@@ -84,7 +84,7 @@ def write_chatterbox_turbo(folder):
 
 
 def write_supertonic(folder):
-    ids = {ord(each): index for index, each in enumerate(f" {ASCII}{DECOMPOSED}\u1100»")}
+    ids = {ord(each): index for index, each in enumerate(f" {ASCII}{DECOMPOSED}\u1100\u2010»")}
     write_json(folder / "onnx/unicode_indexer.json", [ids.get(c, -1) for c in range(1 << 16)])
     return folder
 

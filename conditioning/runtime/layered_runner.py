@@ -1,5 +1,6 @@
 """A table whose rows go through a projection, or get a learned position."""
 
+import math
 from itertools import count, islice
 from typing import Any
 
@@ -16,8 +17,8 @@ from conditioning.runtime.table_runner import TableRunner
 _PIECE_VALUES = 1 << 20
 # 128 MB, which is touched only as it fills. Beyond that the cache starts again.
 _CACHED_VALUES = 1 << 25
-# For so few tokens, reading the weights once for each beats BLAS's packing of them.
-_FEW_TOKENS = 3
+# So many rows of weights, and so many tokens, stay in the processor's cache together.
+_BLOCK = 32
 
 
 class _Cache:
@@ -100,6 +101,19 @@ class LayeredRunner(TableRunner):
 
 
 def _multiply(x: Floats, weight: Floats) -> Floats:
-    if len(x) <= _FEW_TOKENS:
-        return np.stack([weight @ row for row in x])
-    return (weight @ x.T).T  # With the weights on the left, BLAS is faster for one text's tokens.
+    """`x @ weight.T`, token by token.
+
+    A matrix product would round a token's state by its neighbours, and the cache would keep that.
+    It is also slower for the few tokens that are new in a text.
+    """
+    size = math.gcd(len(weight), _BLOCK)
+    blocks = weight.reshape(-1, 1, size, weight.shape[1])
+    result = np.empty((len(blocks), len(x), size, 1), dtype=np.float32)
+
+    def multiply(part: slice) -> None:
+        for start in range(0, len(x), _BLOCK):
+            tokens = slice(start, start + _BLOCK)
+            np.matmul(blocks[part], x[tokens, :, None], out=result[part, tokens])
+
+    in_threads(multiply, len(blocks), max(_PIECE_VALUES // blocks[0].size // 2, 1))
+    return result.swapaxes(0, 1).reshape(len(x), -1)

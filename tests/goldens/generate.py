@@ -1,6 +1,7 @@
 """Computes goldens with upstream's packages, and nothing of this one's.
 
-In tests/, with transformers or pocket-tts installed: `python -m goldens.generate NAME...`.
+In tests/, with the package that NAME needs (transformers, pocket-tts, qwen-tts, chatterbox-tts or
+supertonic) and PyTorch installed: `python -m goldens.generate NAME...`.
 
 Irodori-TTS is no package, so `irodori-v1` and `irodori-v3` are not made here. Their files name
 the commit and the calls that computed them.
@@ -9,6 +10,7 @@ the commit and the calls that computed them.
 import json
 import sys
 import tempfile
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,8 +19,9 @@ from safetensors import safe_open
 from safetensors.torch import load_file
 from torch.nn import functional
 
+from goldens import text_models
 from goldens.cases import Case, write_cases
-from goldens.models import write_model
+from goldens.models import LANGUAGES, write_model
 
 # The last is longer than every attention window, and than the reach of T5's relative bias.
 ENGLISH = [
@@ -30,6 +33,13 @@ POCKET = [*ENGLISH[:2], " it’s “fine”!,\nZoë said;", "朝 (so low)"]
 # Irodori's rules leave these as they are.
 JAPANESE = ["あ", "こんにちは、猫です。", "朝から雨が降っていた。今日はいい天気ですね。the cat"]
 CAPTIONS = ["落ち着いた声。", "A calm, low voice."]
+# Between them, these meet every step of Chatterbox's rules and of Supertonic's.
+MARKED = [
+    *ENGLISH[:2],
+    "\nthe cat’s “hello”: 12 - or... so ; well… no—yes – maybe ,",
+    "école [laughter] [UH][sigh] [laugh] [clear throat] <tool_call>\t(at 1212) ",
+    "e.g., a_b/c @ ``x'' #1 | i.e., it's \\ fine !",
+]
 
 
 def pocket(folder):
@@ -92,6 +102,16 @@ def irodori_v4(folder):
     return source, cases
 
 
+def text_model(name, package, calls, more_texts, folder):
+    sides = getattr(text_models, name.replace("-", "_"))(folder)
+    cases = [
+        _case(side, text, *run(text, LANGUAGES.get(name)))
+        for side, run in sides.items()
+        for text in [*MARKED, *more_texts]
+    ]
+    return f"{_versions(package)}: {calls}", cases
+
+
 def _backbone(settings):
     import transformers
     from transformers.models.t5gemma2.modeling_t5gemma2 import T5Gemma2TextEncoder
@@ -133,7 +153,17 @@ def _versions(package):
     return f"{package} {version(package)} on torch {version('torch')}"
 
 
+_QWEN3 = "Qwen3TTSModel's templates, its processor without fix_mistral_regex, and text_projection"
+_T3 = "generate, as far as T3.prepare_input_embeds"
+_TEXT_MODELS = {
+    "qwen3-tts": ("qwen-tts", _QWEN3, ["e\u0301 朝 12\n\n"]),
+    "chatterbox": ("chatterbox-tts", _T3, []),
+    "chatterbox-multilingual": ("chatterbox-tts", _T3, ["¸Ça 안녕  ﬁn。"]),
+    "chatterbox-turbo": ("chatterbox-tts", _T3, ["朝; the end-"]),
+    "supertonic": ("supertonic", "UnicodeProcessor", ['😀 ça‑va ← 안녕 © ""ﬁn"" »']),
+}
 GENERATORS = {
+    **{name: partial(text_model, name, *how) for name, how in _TEXT_MODELS.items()},
     "pocket": pocket,
     "pocket-low-rank": pocket,
     "irodori-v4-modernbert": irodori_v4,

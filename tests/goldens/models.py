@@ -12,6 +12,7 @@ from pathlib import Path
 import fixtures
 import ml_dtypes
 import numpy as np
+import text_model_fixtures
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
@@ -79,12 +80,15 @@ WRITERS = {
     "modernbert": _modernbert,
     "t5-gated": _t5_gated,
     "t5-relu": _t5_relu,
+    **text_model_fixtures.WRITERS,
 }
+LANGUAGES = {"chatterbox-multilingual": "ko", "supertonic": "fr"}
 
 
 def write_model(name, folder):
     WRITERS[name](folder)
-    _rewrite(folder, lambda tensors: {n: _weights(n, t) for n, t in tensors.items()})
+    if any(folder.glob("*.safetensors")):
+        _rewrite(folder, lambda tensors: {n: _weights(n, t) for n, t in tensors.items()})
     return folder
 
 

@@ -16,9 +16,10 @@ _WHITESPACE = (
 
 def own_space_token(engine: Engine) -> str | None:
     """The token that a vocabulary has for spaces, if its own steps would drop them."""
-    if engine.token_to_id(_USUAL_TOKEN) is None:
+    if engine.token_to_id(_USUAL_TOKEN) is None or engine.encode(" "):
         return None
-    return _USUAL_TOKEN if engine.encode("a a") == engine.encode("a") * 2 else None
+    marks_words = engine.token_to_id("▁") is not None  # SentencePiece drops only a lone space.
+    return None if marks_words else _USUAL_TOKEN
 
 
 class SpacedEngine(Engine):
