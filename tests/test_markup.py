@@ -35,6 +35,8 @@ CASES = {
         *[(same, same) for same in ("2*3*4, (a+b)*c, x**2 and 3 * 4", "my_old_gate in *.txt ~5")],
         *[(same, same) for same in ("1984. It was #1 in C#", "a[i][j] < b | c & d", "List<int>")],
         ("Oh [sighs][laughs] <break time='1s'/>", "Oh [sighs][laughs] <break time='1s'/>"),
+        ("`" + "long " * 30 + "one` and `two`", "long " * 30 + "one and two"),
+        ("At http://x.org/_a_b or `a`/`b`", "At http://x.org/_a_b or a/b"),
         ("Run `a *b*` or `` c`d `` \\*here\\*", "Run a *b* or c`d *here*"),
         ('See [the **map**](http://x.org/a_(b) "Map") now', "See the map now"),
         ("[![A gull](g.png)](http://x.org) at <http://x.org/a_b>", "A gull at http://x.org/a_b"),
@@ -71,6 +73,7 @@ CASES = {
     "aozora": [
         ("一番｜獰悪《どうあく》な時々《ときどき》の猫", "一番どうあくなときどきの猫"),
         ("題\n" + KEY + "［＃８字下げ］一［＃「一」は中見出し］\n　本文", "題|一|本文"),
+        (KEY.replace("\n", "  \n") + "本文", "本文"),
         ("その※［＃「言＋墟のつくり」、第4水準2-88-74］《うそ》だ", "そのうそだ"),
         ("※［＃「てへん＋劣」、第3水準1-84-77］と※［＃「口＋亞」、U+555E］", "挘と啞"),
         ("大事《・・》な［＃「※［＃何か］」に傍点］とき／″＼", "大事なときどき"),

@@ -10,9 +10,10 @@ _NOTE = r"［＃(?:[^［］\r\n]|［[^［］\r\n]{0,200}+］){0,400}+］"
 # Without a `｜`, a ruby's word is the run of one script before it.
 _KANJI, _KATAKANA, _LATIN = r"\p{Han}〆ヶ", r"ァ-ヵー", r"\p{Latin}\p{Greek}\p{Cyrillic}0-9０-９"
 _SCRIPTS = _KANJI + _KATAKANA + _LATIN
+_ONE_SCRIPT = rf"[{_KANJI}]++|[{_KATAKANA}]++|[{_LATIN}]++"
 _WORD = rf"(?:[{_KANJI}]|※{_NOTE})++|[{_KATAKANA}]++|[{_LATIN}]++"
 _READING = r"《(?P<reading>[^《》\r\n]{1,100}+)》"
-_DASHES = rf"-{{20,200}}+{NEWLINE}"
+_DASHES = rf"-{{20,200}}+\h*+{NEWLINE}"
 _LETTER = regex.compile(r"\p{L}")
 _NOTES = regex.compile(rf"※?{_NOTE}")
 _CODE_POINT = regex.compile(r"U\+([0-9A-F]{4,5})")
@@ -24,15 +25,15 @@ _ACCENTED = regex.compile(r"(?i)(?<=[aeiou])[`'^~:_]|(?<=n)~|(?<=[aeo]e|s)&")
 
 class Aozora(Reader):
     syntax = Syntax(
-        run=rf"(?:[^{_SCRIPTS}｜《※［〔／\r\n-]++|[{_SCRIPTS}]++(?=[^《※［]))++",
+        run=rf"(?:[^{_SCRIPTS}｜《※［〔／\r\n-]++|(?:{_ONE_SCRIPT})(?=[^《※［]))++",
         ruby=rf"(?:｜(?P<word>(?:{_NOTE}|[^｜《\r\n]){{1,100}}+)|(?P<word>{_WORD})(?:{_NOTE})?)"
         + _READING,
-        word_alone=rf"[{_KANJI}]++|[{_KATAKANA}]++|[{_LATIN}]++",
+        word_alone=_ONE_SCRIPT,
         character=rf"※{_NOTE}",
         note=_NOTE,
         gloss=r"《(?P<inside>[^《》\r\n]{1,100}+)》",
         # The key to the notation, at the top of a file.
-        key=rf"{_DASHES}\s{{0,8}}[【［]テキスト中に現れる記号について.{{0,4000}}?{_DASHES}",
+        key=rf"{_DASHES}\s{{0,40}}[【［]テキスト中に現れる記号について(?:(?!{_DASHES}).){{0,4000}}+{_DASHES}",
         accents=rf"〔(?P<foreign>[A-Za-z](?:{_NOTE}|[^〔〕《\r\n]){{0,400}}+)〕",
         repeat=r"／(?P<voiced>″)?＼",
         newline=NEWLINE,

@@ -9,10 +9,10 @@ import regex
 
 _LATIN = r"[\p{L}\p{N}--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー]]"
 _WORD_CHARACTER = regex.compile(rf"(?V1){_LATIN}")
-# With no emphasis open, these are signs: `x**2`, `(a+b)*c`, `3 *4`, `*.txt`, `a/*`, `d**n`.
+# With no emphasis open, these are signs: `x**2`, `(a+b)*c`, `3 *4`, `*.txt`, `a/_b`, `d**n`.
 _SIGNS = regex.compile(
     rf"(?V1)(?<={_LATIN}|[)\]])(?:\*(?!\*)|\*\*[-\d(])|(?<=\d )\*\d|\*\.\w|(?<=[/.=])\*(?!\*)"
-    r"|(?<=\b[A-Za-z])\*"
+    r"|(?<=\b[A-Za-z])\*|(?<=[/.=])_"
 )
 
 

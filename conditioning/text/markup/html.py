@@ -9,7 +9,7 @@ from conditioning.text.markup import tags
 from conditioning.text.markup.reader import LINE, NEWLINE, PARAGRAPH, SPACE, Reader, Syntax
 
 # A quotation mark hides a `>` only where it opens a value.
-_ATTRIBUTES = r"""(?:[^<>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+"""
+_ATTRIBUTES = r"""(?:[^<>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?){0,400}+"""
 _TEXT = Syntax(
     run=r"[^<&\s\xad]++(?: [^<&\s\xad]++)*+",
     power=tags.POWER,

@@ -92,6 +92,8 @@ class Markdown(Reader):
                 pass
             case "hashes" if self._block == "heading":
                 pass
+            case "code":
+                self._code(token)
             case "literal":
                 self.say(token, token["text"])
             case "link":
@@ -117,6 +119,14 @@ class Markdown(Reader):
                 pass
             case _:
                 self.say(token)
+
+    def _code(self, token: regex.Match[str]) -> None:
+        text = token["code_text"]
+        if text[0] == " ":
+            self.separate(SPACE)
+        self.say(token, text.strip().replace("\\|", "|" if self._block == "table" else "\\|"))
+        if text[-1] == " ":
+            self.separate(SPACE)
 
     def _end_line(self, is_hard: bool) -> None:
         if self._block in ("heading", "table"):

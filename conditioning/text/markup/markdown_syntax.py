@@ -40,8 +40,9 @@ INLINE = Syntax(
     hashes=rf"(?<=\h)\#{{1,6}}+(?=\h{{0,8}}+{LINE_END})",
     marks=r"(?:\*++|_++|~++)(?=.{0,2})",
     fence=r"(?P<ticks>```)[a-z][\w+#-]{0,20}+(?=[\r\n])",
-    literal=rf"(?P<span>`++)\h?(?P<text>{_IN_LINE}{{1,120}}?)\h?(?<!`)(?P=span)(?!`)"
-    r"|<(?P<text>[a-z]{2,12}://[^\s<>]{1,400}+|[\w.+-]{1,64}+@[\w.-]{1,100}+)>"
+    # Ticks between a word and a space close a span that was too long to wait for.
+    code=rf"(?!(?<=\S)`++\s)(?P<span>`++)(?P<code_text>{_IN_LINE}{{1,120}}?)(?<!`)(?P=span)(?!`)",
+    literal=r"<(?P<text>[a-z]{2,12}://[^\s<>]{1,400}+|[\w.+-]{1,64}+@[\w.-]{1,100}+)>"
     r"|\\(?P<text>[!-/:-@\[-`{-~])",
     unseen=rf"(?!(?<=\w)`\w)`++|{_FOOTNOTE}|\[!(?:NOTE|TIP|IMPORTANT|WARNING|CAUTION)\]"
     rf"|</{_UNSPOKEN}>",
