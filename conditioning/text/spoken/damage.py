@@ -20,7 +20,7 @@ from conditioning.text.spoken.signs import (
     is_inch,
     plain,
 )
-from conditioning.text.spoken.suspects import Suspects
+from conditioning.text.spoken.suspects import NEAR, Suspects
 
 # What models leave in a sign's place.
 _MUTE = ("", " ", ",", ", ", ";", "ー", "○")
@@ -90,6 +90,8 @@ class Damage:
         after = _shape(text[at + 1 : at + 3], "34")
         if sign in '"”':
             speaks = before == "12" and is_inch(text, at)
+        elif sign in "—―─":  # A range, and never a minus.
+            speaks = bool(after and NUMERIC.search(text, max(at - NEAR, 0), at))
         else:
             speaks = bool(before or after or re.match(_SPEAKS_FROM_AFAR, sign))
         return speaks and self.is_lost(before, sign, after)

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from conditioning.errors import TextError
+from conditioning.errors import TextError, option
 from conditioning.text.spoken.damage import Damage, Site
 from conditioning.text.spoken.languages import has_words
 from conditioning.text.spoken.pieces import KEPT, Piece, splice
@@ -107,5 +107,5 @@ def _refusal(text: str, start: int, end: int, row: int) -> TextError:
     return TextError(
         row,
         f"has {span!r}, whose meaning the model's rules or tokenizer would change; write it in "
-        "words, or load with spell_out='none' to accept that",
+        f"words, or pass {option('spell_out', 'none')} to accept that",
     )

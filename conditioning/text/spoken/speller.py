@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from conditioning.errors import option
 from conditioning.text.spoken.damage import Damage
 from conditioning.text.spoken.languages import check_language, require_words
 from conditioning.text.spoken.signs import NUMERIC
@@ -21,7 +22,7 @@ class Speller:
     ) -> None:
         if not isinstance(level, str) or level not in LEVELS:
             error = ValueError if isinstance(level, str) else TypeError
-            raise error(f"spell_out must be 'needed', 'all' or 'none', not {level!r}")
+            raise error(f"{option('spell_out')} must be 'needed', 'all' or 'none', not {level!r}")
         self.level = level
         self.language = check_language(language)
         if level == "all":

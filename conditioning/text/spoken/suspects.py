@@ -4,9 +4,11 @@ Most texts have none beside a number, and this is all that they pay for.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +17,6 @@ from conditioning.text.spoken.signs import NUMERALS, SEPARATING, SPEAKING
 
 # How far from its number a sign may stand, as in `3時間半〜`.
 NEAR = 5
-_AROUND = np.arange(-NEAR, NEAR + 1)
 # Fewer texts are searched sooner one by one than NumPy starts.
 _SMALL_BATCH = 16
 # So many texts stay in the processor's cache.
@@ -74,18 +75,23 @@ class Suspects:
         if joined.isascii():
             if not any(map(joined.__contains__, "0123456789")):
                 return ()
-            kinds = np.frombuffer(joined.encode().translate(self._kinds[:256].data), np.uint8)
+            kinds = joined.encode().translate(self._kinds[:256].data)
         else:
             codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<i4")
-            kinds = self._kinds.take(codes, mode="clip")
-        suspects = (kinds >= _SUSPECT).nonzero()[0]
-        if len(suspects):
-            around = kinds.take(suspects[:, None] + _AROUND, mode="clip")
-            suspects = suspects[(around & _NUMERAL).any(axis=1)]
-        if not len(suspects):
+            kinds = self._kinds.take(codes, mode="clip").tobytes()
+        if _NUMERAL not in kinds and _NUMERAL | _SUSPECT not in kinds:
             return ()
-        ends = (np.fromiter(map(len, texts), np.intp, len(texts)) + 1).cumsum()
-        return dict.fromkeys(ends.searchsorted(suspects, "right").tolist())
+        # `find` is many times quicker than the pattern's own search.
+        match, found = self.pattern.match, []
+        for kind in (_SUSPECT, _NUMERAL | _SUSPECT):
+            at = -1
+            while (at := kinds.find(kind, at + 1)) >= 0:
+                if match(joined, at):
+                    found.append(at)
+        if not found:
+            return ()
+        ends = list(accumulate(len(text) + 1 for text in texts))
+        return sorted({bisect_right(ends, at) for at in found})
 
     @cached_property
     def _untried(self) -> frozenset[str]:
