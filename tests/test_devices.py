@@ -27,7 +27,7 @@ without_gpu = pytest.mark.skipif(not probe.cuda_problem(CUDA), reason="this mach
 @without_gpu
 @pytest.mark.parametrize("family", ["pocket", "irodori", "onnx"])
 def test_cuda_or_an_error(folders, family, capfd):
-    with pytest.raises(RuntimeError, match=r"device='cuda:1' does not start: .*(NVIDIA|CUDA)"):
+    with pytest.raises(RuntimeError, match=r'device="cuda:1" does not start: .*(NVIDIA|CUDA)'):
         conditioning.load(folders / family, device="cuda:1")
     assert conditioning.load(folders / family).device == "cpu"
     assert capfd.readouterr() == ("", "")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from conditioning.encoders.config import Config
+from conditioning.errors import option
 from conditioning.graph.attention import Rotation
 from conditioning.graph.builder import Value
 from conditioning.graph.layers import Layers, Norm
@@ -11,7 +12,9 @@ from conditioning.graph.layers import Layers, Norm
 def backbone(net: Layers, whole: Config, rows: int) -> tuple[Value, int]:
     """The last hidden states, and their width."""
     if net.precision.can_overflow:
-        raise ValueError('T5Gemma 2 overflows float16; load it with precision="float32"')
+        raise ValueError(
+            f"T5Gemma 2 overflows float16; load it with {option('precision', 'float32')}"
+        )
     encoder = whole.section("encoder")
     config = encoder.section("text_config")
     config.refuse("attention_bias", "attn_logit_softcapping")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from conditioning.common.limits import MAX_SHARED_WIDTH
-from conditioning.errors import DeviceError
+from conditioning.errors import DeviceError, option
 from conditioning.results import Floats
 from conditioning.runtime.packing import Packed
 from conditioning.runtime.runner import allocate
@@ -19,7 +19,9 @@ _NO_GRAPH = -1
 
 def _check_overflow(sums: list[Any]) -> None:
     if sums and not np.isfinite(sums).all():
-        raise OverflowError('this model overflows float16; load it with precision="float32"')
+        raise OverflowError(
+            f"this model overflows float16; load it with {option('precision', 'float32')}"
+        )
 
 
 class Executor(OnDevice):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from ctypes import byref, c_int, c_size_t, c_void_p
 from functools import cache
 
-from conditioning.errors import DeviceError
+from conditioning.errors import DeviceError, option
 
 OUT_OF_MEMORY = 2
 
@@ -21,7 +21,7 @@ def library() -> ctypes.CDLL:
 def _call(name: str, *arguments: object) -> None:
     status = getattr(library(), name)(*arguments)
     if status == OUT_OF_MEMORY:
-        raise MemoryError('the GPU is out of memory; free some, or use device="cpu"')
+        raise MemoryError(f"the GPU is out of memory; free some, or use {option('device', 'cpu')}")
     if status:
         raise DeviceError(f"{name} failed with CUDA error {status}")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from conditioning.errors import DeviceError
+from conditioning.errors import DeviceError, option
 from conditioning.runtime import driver
 from conditioning.runtime.devices import AUTO, CUDA, Device, cuda_started_in, refuse_inherited_cuda
 
@@ -39,7 +39,9 @@ def choose_device(name: str) -> Device:
         return Device(AUTO, driver.current_gpu())
     device = Device("cuda", int(match[1] or 0))
     if problem := _start(device):
-        raise DeviceError(f"device={name!r} does not start: {problem}")
+        raise DeviceError(
+            f"{option('device', name)} does not start: {problem}. Or use {option('device', 'cpu')}"
+        )
     return device
 
 
@@ -70,10 +72,7 @@ def _first_problem(device: Device) -> str | None:
     try:
         driver.library()  # Quick and silent on a machine without a GPU.
     except OSError:
-        return (
-            "there is no NVIDIA driver, so no CUDA. Install one (in Docker, pass --gpus all), "
-            'or use device="cpu"'
-        )
+        return "there is no NVIDIA driver, so no CUDA. Install one (in Docker, pass --gpus all)"
     return _install_problem() or _gpu_problem(device.index) or _kernel_problem(device)
 
 
@@ -123,7 +122,7 @@ def _missing_library(package: Path) -> str | None:
 def _no_gpu(error: DeviceError) -> str:
     return (
         f"the NVIDIA driver finds no usable GPU ({error}). "
-        'Check nvidia-smi and CUDA_VISIBLE_DEVICES, or use device="cpu"'
+        "Check nvidia-smi and CUDA_VISIBLE_DEVICES"
     )
 
 
@@ -157,7 +156,7 @@ def _kernel_problem(device: Device) -> str | None:
         if "no kernel image" in cause:
             return (
                 f"ONNX Runtime {ort.__version__} has no CUDA code for this GPU. Install a build "
-                f'that has (for Pascal or Volta, {_OLDER_BUILD}), or use device="cpu"'
+                f"that has (for Pascal or Volta, {_OLDER_BUILD})"
             )
         return f"{cause}. Check nvidia-smi. {_LIBRARIES}"
     cuda_started_in.add(os.getpid())

@@ -23,7 +23,7 @@ attempt(lambda: load("irodori", "cuda"))
 def test_auto_takes_the_cpu_and_cuda_names_the_cause(record, machine, cause, starts_cuda):
     recording = record(BOTH, **machine)
     assert recording.lines[0] == "True"  # The recorder's GPU would give zeros.
-    assert re.match(f"DeviceError: device='cuda' does not start: .*{cause}", recording.lines[1])
+    assert re.match(f'DeviceError: device="cuda" does not start: .*{cause}', recording.lines[1])
     assert bool(recording.events.of("cuInit")) == starts_cuda
 
 
