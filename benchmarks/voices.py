@@ -18,6 +18,7 @@ from conditioning.checkpoint.sources import find_files
 
 PIPER = "piper/en_US-ljspeech-medium"
 _TAKES = 3
+_GREEDY = {"language": "en", "num_beams": 1}
 _WHISPER_RATE = 16_000
 
 
@@ -102,7 +103,7 @@ def run_listening(report, options):
     def error_rate(samples, rate):
         count = len(samples) * _WHISPER_RATE // rate
         audio = np.fft.irfft(np.fft.rfft(samples / 32768), count) * _WHISPER_RATE / rate
-        heard = whisper(audio, return_timestamps=True, generate_kwargs={"language": "en"})["text"]
+        heard = whisper(audio, return_timestamps=True, generate_kwargs=_GREEDY)["text"]
         said, heard = (whisper.tokenizer.normalize(each).split() for each in (text, heard))
         return _word_errors(said, heard) / len(said)
 
