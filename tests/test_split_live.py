@@ -36,6 +36,7 @@ def parts(marked):
         ("en", "Her Ph.D. Thesis is at Warner Bros. Records in Ft. Worth. ¦Hmm. ¦Find it."),
         ("en", "See Fig. 3 and Matt. 5 in Rm. 12 by Sept. 9. ¦Then rest. ¦12 people came."),
         ("en", "Do this: 1. Stir it. ¦2. Bake it. ¦3.) Eat it. ¦I ate 4. ¦It was at 10:30. ¦Go."),
+        ("en", "i. Add 2 oz. or 3 gal. of it. ¦ii. Cut it 3 in. deep."),
         ("en", "a. Stir it b. Bake it"),
         ("en", "• 7. Stir it • 8. Bake it"),
         ("en", "Well . . . Tom was . . . odd, and... I left [...] Twice . . . . ¦Then he did."),

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
 
-import regex
-
 from conditioning.text.splitting import clauses, phrases, quotations, sentences, spans
+from conditioning.text.splitting.costs import Cost, cost_function
 from conditioning.text.splitting.draft import Draft
 from conditioning.text.splitting.language import Language
-from conditioning.text.splitting.marks import WORD, Gap
+from conditioning.text.splitting.marks import Gap
 
 # The first end of such a unit ends a chunk, though more would fit.
 Unit = Literal["clause", "sentence", "paragraph"]
@@ -27,16 +26,8 @@ _SAMPLE = 64
 _LOOKAHEAD_WHOLE, _LOOKAHEAD_FULL, _LOOKAHEAD_EAGER = 4.0, 2.0, 1.5
 # A listener waits no longer than this for a quotation to close, which it may never do.
 _LONGEST_LIVE_QUOTATION = 100
-# Costs of a cut, on the scale where a comma is 0 and a plain word gap is 1.
-_UNEVEN = 2.5  # times the square of the relative distance from an even share
-_EXTRA_PART = 0.4
-_LONE_FIRST_WORD = 1.0
-_LONE_LAST_WORD = 3.0
-_IN_QUOTATION = 4.5
-_ONLY_SYMBOLS = 6.0
 # How many of the likeliest cuts are counted exactly and compared.
 _FINALISTS = 3
-_WORD = regex.compile(WORD)
 
 
 @dataclass(frozen=True)
@@ -149,7 +140,9 @@ class Cutter:
             elif gap.kind != "sentence" or not self._is_quoted(gap, reach):
                 stop = gap.end
                 break
-        cost = self._cost_function(reach, stop)
+        quoted = set(chain(*self._whole_quotations(quotations.starts(draft, reach), reach)))
+        total = self.count(stop) if stop else 0
+        cost = cost_function(draft.text, reach, stop, total, self.policy.budget, quoted)
         density = self.count(reach) / reach
         for gaps in self._tiers(reach, stop, inner):
             if best := self._cheapest(gaps, cost, density):
@@ -174,36 +167,7 @@ class Cutter:
             yield [gap for at, gap in gaps.items() if at not in barred]
         yield list(gaps.values())
 
-    def _cost_function(self, reach: int, stop: int | None) -> Callable[[Gap, float], float]:
-        """The cost of a gap that gives a chunk of some size, in a sentence that ends at `stop`."""
-        # Each further part costs about a token more, for its BOS or its full stop.
-        room = max(self.policy.budget - 1, 1)
-        total = self.count(stop) if stop else 0
-        parts = max(math.ceil((total - 1) / room), 2)
-        share = max(total / parts, 1) if stop else self.policy.budget
-        words = [match.start() for match in _WORD.finditer(self.draft.text, 0, stop or reach)]
-        first, second = (*words, reach, reach)[:2]
-        before_last, last = (-1, -1, *words)[-2:] if stop else (reach, reach)
-        quoted = set(chain(*self._whole_quotations(quotations.starts(self.draft, reach), reach)))
-
-        def cost(gap: Gap, size: float) -> float:
-            end = gap.end
-            value = gap.cost + _UNEVEN * (size / share - 1) ** 2
-            if total - size > (parts - 1) * room:
-                value += _EXTRA_PART
-            if end <= first or (end > last and gap.kind != "grapheme"):
-                value += _ONLY_SYMBOLS
-            elif end > before_last:
-                value += _LONE_LAST_WORD
-            elif end <= second:
-                value += _LONE_FIRST_WORD
-            return value + _IN_QUOTATION * (end in quoted)
-
-        return cost
-
-    def _cheapest(
-        self, gaps: list[Gap], cost: Callable[[Gap, float], float], tokens_per_character: float
-    ) -> Gap | None:
+    def _cheapest(self, gaps: list[Gap], cost: Cost, tokens_per_character: float) -> Gap | None:
         """Rank by estimated sizes, since counting is the slow part, and count only the best."""
         finalists: list[Gap] = []
         too_far = math.inf

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
+import regex
 from yasbd.rules import get_supported_langs, load_rule
 from yasbd.rules.base import Rules
 
@@ -30,6 +31,13 @@ _IN_NAMES = {"First", "Second", "Third", "Last", "Next"}
 BEFORE_NAMES = {"assn", "bros", "dept", "govt", "inst", "intl", "natl", "sta", "ste", "univ"}
 _BEFORE_NUMBERS = {"apt", "chap", "hab", "op", "par", "ver"}
 
+# An initial, `U.S`, `p.m`, `Ph.D`, or a title with no vowel, such as `Ft`.
+INITIALS = regex.compile(
+    r"\p{Lu}|(?:\p{LC}{1,2}\.)+\p{LC}{1,2}|[B-DF-HJ-NP-TV-XZ][b-df-gj-np-tv-xz]+(?<!mm|rr)"
+)
+# A doubled capital is a plural abbreviation, in Spanish above all: EE. UU.
+DOUBLED = regex.compile(r"(\p{Lu})\1")
+
 
 @dataclass(frozen=True)
 class Language:
@@ -38,6 +46,10 @@ class Language:
     own_stops: str | None
     abbreviations: frozenset[str]  # in lower case, without the last stop
     starters: frozenset[str]  # words that, with a capital, are likely to start a sentence
+
+    def is_abbreviation(self, word: str) -> bool:
+        is_listed = word.lower() in self.abbreviations
+        return is_listed or bool(INITIALS.fullmatch(word) or DOUBLED.fullmatch(word))
 
     @property
     def has_dotted_ordinals(self) -> bool:

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 import regex
 
 from conditioning.text.splitting.draft import Draft
-from conditioning.text.splitting.language import BEFORE_NAMES, Language, yasbd_ends
+from conditioning.text.splitting.language import (
+    BEFORE_NAMES,
+    DOUBLED,
+    INITIALS,
+    Language,
+    yasbd_ends,
+)
+from conditioning.text.splitting.lists import ends_list_marker
 from conditioning.text.splitting.marks import (
     EMOJI,
     IN_GRAPHEME,
@@ -16,7 +23,6 @@ from conditioning.text.splitting.marks import (
 )
 
 _CONTEXT = 32
-_LONGEST_ITEM = 400
 _GOES_ON = regex.compile(
     rf"\h?(?:[,;:、，]|(?!(?<=。)[.…]){STOP})|\h(?:[/&]\h|\p{{Pe}})|{IN_GRAPHEME}"
 )
@@ -26,21 +32,12 @@ _QUOTATIVE = regex.compile(QUOTATIVE)
 _LAST_WORD = regex.compile(r"(?r)[\w.°]{0,24}")
 _NEXT_WORD = regex.compile(r"\p{L}*+(?P<stop>\.)?")
 _NO_VOWEL = regex.compile(r"[b-df-hj-np-tv-xz]+|\w|\d+")
-# An initial, `U.S`, `p.m`, `Ph.D`, or a title with no vowel, such as `Ft`.
-_INITIALS = regex.compile(
-    r"\p{Lu}|(?:\p{LC}{1,2}\.)+\p{LC}{1,2}|[B-DF-HJ-NP-TV-XZ][b-df-gj-np-tv-xz]+(?<!mm|rr)"
-)
+_UNIT = regex.compile(r"(?<=\d ?\p{Ll}{1,3})")
 _PLAIN_WORD = regex.compile(r"\p{Ll}{5,}")
 _ORDINAL = regex.compile(r"\d{1,2}|[IVX]{1,5}")
-# A doubled capital is a plural abbreviation, in Spanish above all: EE. UU.
-_DOUBLED = regex.compile(r"(\p{Lu})\1")
 _DIALOGUE_TAG = regex.compile(r"(?:\p{Lu}\S* ){1,2}(?:said|says|asks|\p{Ll}+ed)\b")
 _CHINESE_TAG = regex.compile(r"\p{Han}{1,5}[说說道问問喊][。，]")
 _NUMBER_NEXT = regex.compile(r"\s*+[(\[#№]?\d")
-_LIST_MARKER = regex.compile(r"(?r)(?<![^\s#*•⁃◦‣(])(?:\d{1,3}|[IVX]{1,4}|[a-hA-H])")
-_STARTS_LINE = regex.compile(r"(?<=(?:^|[\n•⁃◦‣])[\h#*(]{0,8})")
-_STARTS_SENTENCE = regex.compile(r"(?<=(?P<word>\w{0,24})[.!?][\p{Pe}\"”]?\s{1,4})")
-_STARTS_LIST = regex.compile(r"(?<=[:：]\s{1,4})[1a]\b")
 # With no space after the stop, both sides must be plain words: not `Jane.Doe@example.org`.
 _PLAIN_BEFORE = regex.compile(r"(?<=(?<![^\s\"“(])[$€£]?[\p{L}\d][\p{L}\d,'’-]{0,24}%?)")
 _PLAIN_AFTER = regex.compile(r"(?:\p{Lu}\p{Ll}+|[AI])(?:['’]\p{Ll}+)?[,.:!?]*")
@@ -66,7 +63,7 @@ class Stop:
         stops, end = match["stops"], match.end()
         if _GOES_ON.match(text, end) or text[max(match.start() - 1, 0)] in "([":
             return False
-        if stops in ".．" and self._is_list_marker():
+        if stops in ".．" and ends_list_marker(text, match, self.language):
             return False
         following = text[end : end + 1]
         if _IS_WIDE.search(stops) or ("." not in stops and _UNSPACED_NEXT.match(following)):
@@ -97,10 +94,6 @@ class Stop:
         word = _NEXT_WORD.match(self.draft.text, letter, self.draft.word_end(letter))
         return (word[0] if len(word[0]) == 2 else word[0].rstrip(".")) if word else ""
 
-    def _is_abbreviation(self, word: str) -> bool:
-        is_listed = word.lower() in self.language.abbreviations
-        return is_listed or bool(_INITIALS.fullmatch(word) or _DOUBLED.fullmatch(word))
-
     def _is_ordinal(self, word: str) -> bool:
         return self.language.has_dotted_ordinals and bool(_ORDINAL.fullmatch(word))
 
@@ -109,25 +102,7 @@ class Stop:
         # A small letter alone is an abbreviation, but in English more often a variable.
         is_letter = len(word) == 1 and word.islower() and self.language.code != "en"
         is_listed = word.lower() in BEFORE_NAMES
-        return is_letter or is_listed or bool(_INITIALS.fullmatch(word))
-
-    def _is_list_marker(self) -> bool:
-        text = self.draft.text
-        if not (marker := _LIST_MARKER.match(text, 0, self.match.start())):
-            return False
-        start, name = marker.start(), marker[0]
-        if _STARTS_LINE.match(text, start) or _STARTS_LIST.match(text, start):
-            return True
-        if name.isdecimal():
-            if (before := _STARTS_SENTENCE.match(text, start)) and before["word"]:
-                return not self._is_abbreviation(before["word"])
-            previous = str(int(name) - 1)
-        else:
-            previous = chr(ord(name[0]) - 1)
-        # Elsewhere it has to follow the marker before it, or be like `2.)`, which no prose is.
-        items = " " + text[max(start - _LONGEST_ITEM, 0) : start]
-        is_bracketed = self.match["closers"] == ")" and "(" not in items
-        return is_bracketed or (previous != "0" and f" {previous}. " in items)
+        return is_letter or is_listed or bool(INITIALS.fullmatch(word))
 
     def _ends_unspaced(self, following: str) -> bool:
         stops, closers, end = self.match["stops"], self.match["closers"], self.match.end()
@@ -149,7 +124,7 @@ class Stop:
         if not _PLAIN_AFTER.fullmatch(text, letter, self.draft.word_end(letter)):
             return False
         is_starter = self._next_word(letter) in self.language.starters
-        if self._is_abbreviation(word):
+        if self.language.is_abbreviation(word):
             return stops != "." or (is_starter and word.islower() and word.isalpha())
         # Code is written so too: `fmt.Println`, `System.Console`.
         is_plain = word.islower() and len(word) > 2 and not _NO_VOWEL.fullmatch(word)
@@ -158,7 +133,7 @@ class Stop:
     def _ends_before_number(self) -> bool:
         """Not in `Jan. 5`, nor after what only looks like an abbreviation: `Matt. 5`."""
         word = self.word
-        if self._is_abbreviation(word) or (word.isalpha() and _NO_VOWEL.fullmatch(word)):
+        if self.language.is_abbreviation(word) or (word.isalpha() and _NO_VOWEL.fullmatch(word)):
             return False
         if word.istitle() and len(word) <= 4:
             return False
@@ -172,7 +147,11 @@ class Stop:
             return False
         if stops != ".":
             return word.islower()  # Not `Yahoo! is` or `Oh! what a day`.
-        is_short = "." in word or self._is_abbreviation(word) or _NO_VOWEL.fullmatch(word.lower())
+        if _UNIT.match(self.draft.text, self.match.start()):  # 3 in. tall
+            return False
+        is_short = (
+            "." in word or self.language.is_abbreviation(word) or _NO_VOWEL.fullmatch(word.lower())
+        )
         return self.language.has_full_stop and not is_short
 
     def _has_dialogue_tag(self, letter: int) -> bool:
@@ -182,8 +161,8 @@ class Stop:
     def _ends_before_capital(self, letter: int) -> bool:
         draft, match, word, language = self.draft, self.match, self.word, self.language
         if match["stops"] == "." and not match["closers"] and language.has_full_stop:
-            if _DOUBLED.fullmatch(word):
-                return not _DOUBLED.match(draft.text, letter, draft.word_end(letter))
+            if DOUBLED.fullmatch(word):
+                return not DOUBLED.match(draft.text, letter, draft.word_end(letter))
             if self._is_ordinal(word):
                 return self._next_word(letter) in language.starters
             if self._leads_a_name(word):
