@@ -40,9 +40,10 @@ _SYMBOLS += [("e.g.,", "for example, "), ("i.e.,", "that is, ")]
 _SYMBOLS += [(f" {mark}", mark) for mark in ",.!?;:'"]
 _EMOJI = re.compile("[\U0001f1e6-\U0001f1ff\U0001f300-\U0001f64f\U0001f680-\U0001faff☀-➿]")
 _DOUBLED = re.compile("([\"'])\\1+")
-# Texts in a batch, and rounds.
-_ID_CASES = {1: 600, 16: 60, 4096: 3}
-_STATE_CASES = {1: 150, 16: 12, 256: 3}
+# Texts in a batch, and rounds. We remember words and tokens, so one text is timed both at the
+# start and after the large batches, as in a server that has run for a while.
+_ID_CASES = [("1, at first", 1, 150), ("4,096", 4096, 3), ("16", 16, 60), ("1", 1, 600)]
+_STATE_CASES = [("1, at first", 1, 30), ("256", 256, 3), ("16", 16, 12), ("1", 1, 90)]
 
 
 def _replaced(text, pairs):
@@ -151,15 +152,15 @@ def _peer_states(tensors, padded):
 
 
 def _compare(report, name, result, ours, peer, texts, cases):
-    batch = texts.take(32)
+    batch = texts.take(8)
     (values, mask), (expected, real) = ours(batch), peer(batch)
     if not (np.array_equal(mask, real) and np.allclose(values[mask], expected[real], atol=1e-5)):
         raise RuntimeError(f"the peer of {name} computes other {result}")
     contenders = {"ours": lambda batch: ours(batch if batch[1:] else batch[0]), "peer": peer}
-    for count, rounds in cases.items():
-        times = race(contenders, [texts.take(count) for _ in range(rounds)], rest=0.1)
+    for label, count, rounds in cases:
+        times = race(contenders, [texts.take(count) for _ in range(rounds)], rest=0.05)
         cells = duration(times["ours"]), duration(times["peer"])
-        report.row(name, result, f"{count:,}", *cells, ratio(times["peer"], times["ours"]))
+        report.row(name, result, label, *cells, ratio(times["peer"], times["ours"]))
 
 
 def run(report, options):

@@ -39,6 +39,7 @@ CASES = {
     "digits": ("bpe", cutters({"type": "Digits", "individual_digits": True}, BYTES), True),
     "no pattern": ("bpe", cutters(BYTES | {"use_regex": False}), False),
     "token of two words": ("bpe", typed("a the"), False),
+    "that, not normalised": ("bpe", lambda s: typed("a the")(s) | {"normalizer": None}, True),
     "token that strips": ("bpe", typed("12", rstrip=True), False),
     "t5": ("t5", {}, True),
     "t5 at whitespace": ("t5", cutters({"type": "WhitespaceSplit"}, METASPACE), True),
@@ -72,6 +73,12 @@ def test_ids_equal_the_librarys(pair, texts):
     for repeats in (1, 33):  # The second is large enough to be joined.
         rows = real_rows(ours.encode_padded(texts * repeats))
         assert [row.tolist() for row in rows] == expected * repeats
+
+
+def test_line_breaks_and_tokens_of_two_words(pair):
+    ours, library = pair
+    for text in ("a\nthe a the\n", "a.\n\nthe a", "a \nthe a", "a\n the 1", "the a the a"):
+        assert ours.encode(text) == library.encode(text).ids
 
 
 def test_typed_controls_in_a_joined_batch(folders):

@@ -11,14 +11,14 @@ class BodyEncoder:
     def __init__(self, engine: Engine, allow_unknown: bool) -> None:
         self.engine = engine
         self.allow_unknown = allow_unknown
-        self._source = WordCache(engine) if engine.word_cut else engine
-        self.batches = Accelerated(engine, self._source)
+        self.source = WordCache(engine) if engine.word_cut else engine
+        self.batches = Accelerated(engine, self.source)
         # An engine may put off loading. A file that does not load is to fail now.
         engine.encode("")
 
     def encode(self, text: str, row: int = 0, *, allow_special: bool = False) -> list[int]:
         engine = self.engine
-        ids = engine.encode_with_controls(text) if allow_special else self._source.encode(text)
+        ids = engine.encode_with_controls(text) if allow_special else self.source.encode(text)
         if not self.allow_unknown:
             if engine.drops_characters:
                 _refuse(engine.dropped(text), row)

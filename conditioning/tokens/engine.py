@@ -24,6 +24,8 @@ class Engine(ABC):
     drops_characters = False
     # Set where a word's ids do not depend on its neighbours, and so are worth remembering.
     word_cut: WordCut | None = None
+    # The exceptions: tokens such as `[clear throat]`, which a text may have across its words.
+    phrases: Sequence[str] = ()
 
     @property
     @abstractmethod

@@ -1,6 +1,8 @@
 """Remembering each word's ids, for engines that encode a word whatever its neighbours."""
 
 from array import array
+from collections.abc import Sequence
+from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
@@ -22,7 +24,8 @@ class WordCache:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._cut = _with_spaces if engine.word_cut == "with spaces" else _without_spaces
+        has_spaces = engine.word_cut == "with spaces"
+        self._cut = partial(_with_spaces, engine.phrases) if has_spaces else _without_spaces
         self._ids: dict[str, bytes] = {}
         self._characters = 0
 
@@ -83,8 +86,12 @@ def _is_words(text: str) -> bool:
     return is_spaced and "  " not in text and text.isprintable()
 
 
-def _with_spaces(text: str) -> list[str]:
-    return text.replace(" ", "\0 ").split("\0") if _is_words(text) else []
+def _with_spaces(phrases: Sequence[str], text: str) -> list[str]:
+    """A line break, such as a template has, may be inside a word, but not beside a space."""
+    for phrase in phrases:
+        if phrase in text:
+            return []
+    return text.replace(" ", "\0 ").split("\0") if _is_words(text.replace("\n", " ")) else []
 
 
 def _without_spaces(text: str) -> list[str]:

@@ -13,7 +13,7 @@ from conditioning.tokens.engines import json_spec
 from conditioning.tokens.engines.json_backend import IS_COMPILED, Backend, load_backend
 from conditioning.tokens.engines.json_losses import character_test, deletion_finder
 from conditioning.tokens.engines.json_spec import Spec
-from conditioning.tokens.engines.json_words import word_cut
+from conditioning.tokens.engines.json_words import phrases, word_cut
 from conditioning.tokens.engines.losses import LostCharacters
 from conditioning.tokens.engines.panics import loading
 from conditioning.tokens.engines.rare_pieces import RarePieces
@@ -68,6 +68,7 @@ class JsonEngine(Engine):
             self._outline = source.with_whitespace_rule(outline)
             # Version 1 of the library remembers words itself.
             self.word_cut = None if IS_COMPILED else word_cut(self._outline)
+            self.phrases = phrases(self._outline)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return JsonEngine, (self.source,)

@@ -18,7 +18,10 @@ def word_cut(spec: Spec) -> WordCut | None:
     if spec["model"].get("dropout") or not cutters:
         return None
     if _is_byte_level(normalizers, cutters):
-        return None if any(map(_reaches_across_words, typed)) else "with spaces"
+        needs_context = any(token.get(flag) for token in typed for flag in _CONTEXT_FLAGS)
+        # A normaliser could make a phrase of a text that does not have it.
+        needs_context |= bool(normalizers and phrases(spec))
+        return None if needs_context else "with spaces"
     return "without spaces" if not typed and _drops_spaces(normalizers, cutters) else None
 
 
@@ -33,9 +36,10 @@ def _is_byte_level(normalizers: list[Spec], cutters: list[Spec]) -> bool:
     return False
 
 
-def _reaches_across_words(token: Spec) -> bool:
-    name = token["content"]
-    return any(map(token.get, _CONTEXT_FLAGS)) or (" " in name and "  " not in name)
+def phrases(spec: Spec) -> list[str]:
+    """The added tokens that text with single spaces may produce, and that a cut would break."""
+    typed = (token["content"] for token in spec.get("added_tokens", ()) if not token["special"])
+    return [name for name in typed if " " in name and "  " not in name]
 
 
 def _drops_spaces(normalizers: list[Spec], cutters: list[Spec]) -> bool:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from conditioning.results import Ragged
+from conditioning.results import Ints, Ragged
 from conditioning.tokens.engine import Engine
 
 
@@ -24,6 +25,10 @@ class _Codes(dict[int, str]):
 
     def __missing__(self, code: int) -> None:
         return None
+
+
+def _code_points(texts: list[str]) -> np.ndarray:
+    return np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<i4")
 
 
 class SymbolEngine(Engine):
@@ -78,9 +83,26 @@ class SymbolEngine(Engine):
         return list(map(ord, self._looked_up(text, self._text_codes | self._control_codes)))
 
     def encode_batch(self, texts: list[str]) -> Ragged:
-        rows = list(map(self._coded, texts))
-        ids = np.frombuffer("".join(rows).encode("utf-32-le", "surrogatepass"), "<u4")
-        return Ragged(ids.astype(np.int64), np.fromiter(map(len, rows), np.int64, len(rows)))
+        ids = self._single_ids(texts)
+        if ids.min(initial=0) < 0:
+            texts = list(map(self._coded, texts))
+            ids = _code_points(texts).astype(np.int64)
+        return Ragged(ids, np.fromiter(map(len, texts), np.int64, len(texts)))
+
+    def _single_ids(self, texts: list[str]) -> Ints:
+        """Each character's id, or -1 where it does not have just one."""
+        return self._by_code_point.take(_code_points(texts), mode="clip")
+
+    @cached_property
+    def _by_code_point(self) -> Ints:
+        table = np.full(max(self._codes, default=0) + 2, -1, dtype=np.int64)
+        if not self._has_clusters:
+            single = {code: ord(ids) for code, ids in self._codes.items() if len(ids) == 1}
+            table[list(single)] = list(single.values())
+        return table
+
+    def drops_any(self, texts: list[str]) -> bool:
+        return self._single_ids(texts).min(initial=0) < 0 and super().drops_any(texts)
 
     def dropped(self, text: str) -> list[str]:
         if self.characters.issuperset(text):
