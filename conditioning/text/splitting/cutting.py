@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
 
+from conditioning.errors import option
+from conditioning.results import Chunk
 from conditioning.text.splitting import clauses, phrases, quotations, sentences, spans
 from conditioning.text.splitting.costs import Cost, cost_function
 from conditioning.text.splitting.draft import Draft
@@ -20,8 +22,9 @@ Counts = dict[tuple[int, int], int]
 _COUNT_SLACK = 2
 # Rules delete some characters, so a stretch of any length can be within the budget.
 _MAX_CHARACTERS_PER_TOKEN = 24
-# This many characters are counted first, to learn how far a budget goes.
+# How far a budget goes is learnt from the chunk before, or else from this many characters.
 _SAMPLE = 64
+_TELLING_TOKENS, _USUAL_CHARACTERS_PER_TOKEN = 10, 6
 # How many budgets ahead balancing looks. A listener is waiting for live text.
 _LOOKAHEAD_WHOLE, _LOOKAHEAD_FULL, _LOOKAHEAD_EAGER = 4.0, 2.0, 1.5
 # A listener waits no longer than this for a quotation to close, which it may never do.
@@ -45,6 +48,7 @@ class Cutter:
     policy: Policy
     draft: Draft
     unit: Unit
+    previous: Chunk | None  # in this utterance; it tells how far a budget is likely to go
     counts: Counts
 
     def count(self, end: int, start: int = 0) -> int:
@@ -68,6 +72,11 @@ class Cutter:
         budget = self.policy.budget
         farthest = budget * _MAX_CHARACTERS_PER_TOKEN
         target = min(budget, _SAMPLE)
+        if self.previous and self.previous.n_tokens >= _TELLING_TOKENS:
+            rate = min(
+                len(self.previous.text) / self.previous.n_tokens, _USUAL_CHARACTERS_PER_TOKEN
+            )
+            target = math.ceil(1.1 * (budget + _COUNT_SLACK) * rate)
         while True:
             if stop := next(self._stops(target), None):
                 return stop.end, stop
@@ -149,8 +158,8 @@ class Cutter:
                 return best
         grapheme = phrases.first_grapheme(draft.text[:reach])
         raise ValueError(
-            f"max_tokens={self.policy.budget} is too small: the one grapheme {grapheme[:20]!r} "
-            f"takes {self.count(len(grapheme))} tokens"
+            f"{option('max_tokens', self.policy.budget)} is too small: the one grapheme "
+            f"{grapheme[:20]!r} takes {self.count(len(grapheme))} tokens"
         )
 
     def _tiers(self, reach: int, stop: int | None, inner: list[Gap]) -> Iterator[list[Gap]]:

@@ -18,6 +18,7 @@ PACES: dict[str, tuple[Unit, Unit]] = {
     "clause": ("clause", "sentence"),
     "full": ("sentence", "paragraph"),
 }
+_WHOLE: tuple[Unit, Unit] = ("paragraph", "paragraph")
 _WINDOW = 2048
 _BLANK = regex.compile(rf"[\s\x1c-\x1f\ufeff{STOP}]*")
 _SURROGATE = regex.compile(r"[\ud800-\udfff]")
@@ -57,8 +58,8 @@ class Splitter:
             _check_choice("markup", markup, READERS)
         self._policy = Policy(count_tokens, budget, find_language(language), live)
         self._document = None if markup is None else Document(markup)
-        self._first_unit, self._later_unit = PACES[pace] if live else ("paragraph", "paragraph")
-        self._unit: Unit = self._first_unit
+        self._units = PACES[pace] if live else _WHOLE
+        self._previous: Chunk | None = None  # the utterance's latest chunk
         self._text = ""  # the plain text that is not in a chunk yet
         self._offset = 0
         self._awaited = 0  # the length of `_text` at which the next cut may be known
@@ -67,9 +68,8 @@ class Splitter:
     def feed(self, delta: str) -> Chunks:
         """Add text, and return the chunks that no further text could change. Most often none."""
         added = self._add(delta, is_complete=False)
-        if len(self._text) < self._awaited and not (
-            _MAY_END[self._unit].search(added) or STOP in added
-        ):
+        may_end = _MAY_END[self._units[self._previous is not None]]
+        if len(self._text) < self._awaited and not (may_end.search(added) or STOP in added):
             return Chunks()
         return self._advance(is_complete=False)
 
@@ -94,7 +94,7 @@ class Splitter:
         """
         held = self._document.reset() if self._document else self._text
         self._offset += len(self._text)
-        self._text, self._unit, self._awaited, self._counts = "", self._first_unit, 0, {}
+        self._text, self._previous, self._awaited, self._counts = "", None, 0, {}
         return held
 
     def chunks_of(self, deltas: str | Iterable[str]) -> Iterator[Chunk]:
@@ -116,14 +116,14 @@ class Splitter:
     def _advance(self, is_complete: bool) -> Chunks:
         """Nothing is changed before the end, so after an error the text is all still here."""
         text, start, size = self._text, 0, _WINDOW
-        chunks, unit, counts = Chunks(), self._unit, self._counts
+        chunks, previous, counts = Chunks(), self._previous, self._counts
         self._counts, self._awaited = {}, 0
         while (start := _skip_blank(text, start)) < len(text):
             has_all = start + size >= len(text)
             window, stop, _ = text[start : start + size].partition(STOP)
             draft = Draft(window, bool(stop) or (is_complete and has_all))
             try:
-                end, chunk = self._next(draft, self._offset + start, unit, counts)
+                end, chunk = self._next(draft, self._offset + start, previous, counts)
             except NeedMore as wait:
                 if has_all:
                     self._counts, self._awaited = counts, wait.length
@@ -133,18 +133,18 @@ class Splitter:
             if chunk:
                 is_cut_short = stop and chunk.boundary == "end"
                 chunks.append(chunk._replace(boundary="paragraph") if is_cut_short else chunk)
-                unit = self._later_unit
+                previous = chunk
             start, size, counts = start + end, _WINDOW, {}
-        self._text, self._offset, self._unit = text[start:], self._offset + start, unit
+        self._text, self._offset, self._previous = text[start:], self._offset + start, previous
         return self._in_source(chunks, self._document) if self._document and chunks else chunks
 
     def _next(
-        self, draft: Draft, offset: int, unit: Unit, counts: Counts
+        self, draft: Draft, offset: int, previous: Chunk | None, counts: Counts
     ) -> tuple[int, Chunk | None]:
         """How much of the draft is dealt with, and the chunk that it makes, if any."""
         if rule := draft.rule_end():
             return rule, None
-        cutter = Cutter(self._policy, draft, unit, counts)
+        cutter = Cutter(self._policy, draft, self._units[previous is not None], previous, counts)
         gap = cutter.choose()
         text, size = draft.text[: gap.end].rstrip(), cutter.count(gap.end)
         if size == 0:  # The rules delete all of it.
