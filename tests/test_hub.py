@@ -155,6 +155,8 @@ def test_errors_name_the_cause(hub):
     assert "not in the cache" in hub.load("flan-t5-small", HF_HUB_OFFLINE="1")
     hub.repos["org/model"] = {}
     assert "has no revision 'v9'" in hub.load("org/model", REVISION="v9")
+    hub.repos["google/flan-t5-small"] = {}
+    assert 'pass revision="main" for the newest' in hub.load("flan-t5-small")
 
 
 def test_a_branch_stays_at_its_cached_commit_until_it_is_named(hub, folders):

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from huggingface_hub import constants
 
-from conditioning.errors import NotFoundError
+from conditioning.errors import NotFoundError, option
 
 _Answer = TypeVar("_Answer")
 _PAUSES = (0.5, 1.5)
@@ -91,7 +91,7 @@ def _explain(error: BaseException, repo: str, revision: str, name: str) -> OSErr
         if response.headers.get("X-Error-Code") == "EntryNotFound":
             return NotFoundError(
                 f"{what} was not found at the revision {revision}; check the name, or pass "
-                'revision="main" for the newest'
+                f"{option('revision', 'main')} for the newest"
             )
         if status in (401, 403) and "authorization" in response.request.headers:
             return PermissionError(
