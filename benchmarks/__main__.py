@@ -46,6 +46,12 @@ def parse_options(suites):
     add("--models", nargs="+", choices=FAMILIES, default=list(FAMILIES))
     add("--compile", action="store_true", help="try torch.compile too; minutes for each model")
     add(
+        "--row-seconds",
+        type=float,
+        default=4.0,
+        help="an encoder's row gets as many rounds as fit in this, and at least one",
+    )
+    add(
         "--results",
         type=Path,
         default=CACHE / "results.json",

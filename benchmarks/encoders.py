@@ -9,8 +9,7 @@ from benchmarks.texts import Texts
 from benchmarks.timing import duration, race, ratio, seconds
 
 PEERS = ("Upstream", "PyTorch, trimmed", "Plain export")
-# Seconds for a row. It gets as many rounds as fit, and at least one.
-_ROW_SECONDS, _MOST_ROUNDS = 4.0, 45
+_MOST_ROUNDS = 45
 # Where upstream would take longer on a batch, it is timed on a part of it and scaled up.
 _PATIENCE = 3.0
 _REST = 0.1
@@ -27,7 +26,7 @@ def run(report, options):
         texts = Texts(options.reference, family.language)
         contenders = _contenders(options, family, texts)
         for count, length in family.cases:
-            times, is_scaled = _time(contenders, texts, count, length, family.max_len)
+            times, is_scaled = _time(contenders, texts, count, length, family.max_len, options)
             report.row(family.name, f"{count:,} {length}", *_cells(family, times, is_scaled))
 
 
@@ -57,14 +56,14 @@ def _check_agreement(contenders, batch, model, max_len, tolerance):
             raise RuntimeError(f"the peer {name} computes something else")
 
 
-def _time(contenders, texts, count, length, max_len):
+def _time(contenders, texts, count, length, max_len, options):
     """Each contender's time, and whether upstream's is scaled up from a part of the batch."""
     upstream, part = contenders["upstream"], count
     if max_len and count > 1:  # Every text is padded alike, so each takes as long.
         part = min(count, max(int(_PATIENCE / seconds(upstream, texts.take(1))), 2))
     contenders = contenders | {"upstream": lambda batch: upstream(batch[:part])}
     times = race(contenders, [texts.take(count, length)], _REST)
-    rounds = min(int(_ROW_SECONDS / sum(times.values())), _MOST_ROUNDS)
+    rounds = min(int(options.row_seconds / sum(times.values())), _MOST_ROUNDS)
     if rounds > 1:
         times = race(contenders, [texts.take(count, length) for _ in range(rounds)], _REST)
     return times | {"upstream": times["upstream"] * count / part}, part < count
