@@ -45,6 +45,8 @@ def parts(marked):
         ("en-gb", "Mr. Pell came. ¦He sat."),
         ("de", "Sie kam am 3. Oktober auf den 2. Platz. ¦Es waren 12. ¦Danach ging sie."),
         ("es", "Tiene 41 hab. / km² en EE. UU. hoy. ¦¿Lo sabías?"),
+        ("fr", "Il dit « non ». ¦Elle part. ¦Lui aussi."),
+        ("en", "It was in '67 :( I know. ¦We left. ¦It rained."),
         ("fr", "« Il pleut. » ¦Elle part avec M. Blanc."),
         ("ja", "雪が降る。¦“寒い”と母が言う。¦……そうか。¦札に「出口」「入口」とある。"),
         ("ja", "「ええ、行きます」¦「そうか、では」¦「また、後で」"),

@@ -10,7 +10,8 @@ from conditioning.text.splitting.marks import UNSPACED
 # The marks that also serve as apostrophes, or as closers, are told apart by their neighbours.
 _LETTER = rf"(?![{UNSPACED}])\w"
 _OPENER = regex.compile(
-    rf"""[「『（【《〈(\[„]|(?<!{_LETTER}|[.,!?…。！？)\]])(?:["'“‘»](?=\S)|«)"""
+    rf"""[「『（【《〈\[„]|(?<![:;]|:-)\(|(?<!{_LETTER}|[.,!?…。！？)\]'»])"""
+    r"""(?:(?:["“»]|['‘](?![\d']))(?=[^\s.,;:!?)])|«)"""
 )
 _CLOSERS = {
     opener: regex.compile(closer, regex.DOTALL)

@@ -24,7 +24,7 @@ from conditioning.text.splitting.marks import (
 
 _CONTEXT = 32
 _GOES_ON = regex.compile(
-    rf"\h?(?:[,;:、，]|(?!(?<=。)[.…]){STOP})|\h(?:[/&]\h|\p{{Pe}})|{IN_GRAPHEME}"
+    rf"\h?(?:[,;:、，]|(?!(?<=。)[.…]){STOP})|\h(?:[/&]\h|№|\p{{Pe}})|{IN_GRAPHEME}"
 )
 _IS_WIDE = regex.compile(WIDE_STOP)
 _UNSPACED_NEXT = regex.compile(rf"[{UNSPACED}「『]|{EMOJI}")
