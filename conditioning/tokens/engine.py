@@ -7,8 +7,8 @@ from typing import Any, Literal
 from conditioning.errors import FormatError, option
 from conditioning.results import Ragged
 
-# A word is encoded alone with the space before it, or without.
-WordCut = Literal["with spaces", "without spaces"]
+# A word is encoded alone with the space before it, or without. The last also cuts runs of spaces.
+WordCut = Literal["with spaces", "without spaces", "at every space"]
 
 
 class Engine(ABC):

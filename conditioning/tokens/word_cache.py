@@ -1,7 +1,7 @@
 """Remembering each word's ids, for engines that encode a word whatever its neighbours."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain, pairwise
 from typing import Any
@@ -24,8 +24,11 @@ class WordCache:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        has_spaces = engine.word_cut == "with spaces"
-        self._cut = partial(_with_spaces, engine.phrases) if has_spaces else _without_spaces
+        self._cut: Callable[[str], list[str]] = _without_spaces
+        if engine.word_cut == "with spaces":
+            self._cut = partial(_with_spaces, engine.phrases)
+        elif engine.word_cut == "at every space":
+            self._cut = _at_every_space
         self._ids: dict[str, bytes] = {}
         self._characters = 0
 
@@ -86,12 +89,16 @@ def _is_words(text: str) -> bool:
     return is_spaced and "  " not in text and text.isprintable()
 
 
+def _at_every_space(text: str) -> list[str]:
+    return [] if "\0" in text else text.replace(" ", "\0 ").split("\0")
+
+
 def _with_spaces(phrases: Sequence[str], text: str) -> list[str]:
     """A line break, such as a template has, may be inside a word, but not beside a space."""
     for phrase in phrases:
         if phrase in text:
             return []
-    return text.replace(" ", "\0 ").split("\0") if _is_words(text.replace("\n", " ")) else []
+    return _at_every_space(text) if _is_words(text.replace("\n", " ")) else []
 
 
 def _without_spaces(text: str) -> list[str]:

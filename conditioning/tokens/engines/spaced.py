@@ -28,7 +28,7 @@ class SpacedEngine(Engine):
     Other whitespace that would be dropped is a space too, so that no words run together.
     """
 
-    word_cut = "with spaces"
+    word_cut = "at every space"
 
     def __init__(self, words: Engine, space_id: int) -> None:
         self.label, self.vocab_size, self.unk_id = words.label, words.vocab_size, words.unk_id
