@@ -15,6 +15,7 @@ import conditioning
 from benchmarks.texts import Texts, novel
 from benchmarks.timing import duration, race, ratio
 from conditioning.checkpoint.sources import find_files
+from conditioning.runtime.ort import ort
 
 PIPER = "piper/en_US-ljspeech-medium"
 _TAKES = 3
@@ -93,11 +94,10 @@ def run_listening(report, options):
     while len(text.split()) < 500:
         text += f"{next(sentences)} "
     speak = runpy.run_path(str(Path(__file__).parent.parent / "docs/examples/speak.py"))["speak"]
-    piper = _piper_voice()
     whisper = transformers.pipeline("automatic-speech-recognition", "openai/whisper-base")
 
     def upstream():
-        chunks = list(piper.synthesize(text))
+        chunks = list(_piper_voice().synthesize(text))
         return np.concatenate([each.audio_int16_array for each in chunks]), chunks[0].sample_rate
 
     def error_rate(samples, rate):
@@ -109,5 +109,8 @@ def run_listening(report, options):
 
     report.table("Whisper's word error rate", "Spoken by", "Mean", "Each take")
     for name, take in (("speak.py", lambda: speak(text, PIPER)), ("piper-tts", upstream)):
-        rates = [error_rate(*take()) for _ in range(_TAKES)]
+        rates = []
+        for seed in range(_TAKES):
+            ort.set_seed(seed)  # Each new session would have the same noise.
+            rates.append(error_rate(*take()))
         report.row(name, f"{statistics.mean(rates):.1%}", ", ".join(f"{r:.1%}" for r in rates))

@@ -120,6 +120,8 @@ class Conditioner:
         if pooling not in ("mean", "first", "last"):
             raise ValueError(f'pooling must be "mean", "first" or "last", not {pooling!r}')
         batch = self._rows(text, None, truncate=False)
+        if not self.dim:  # A model that gives ids only says why.
+            self._runner.run(batch, 0)
         lengths = batch.lengths
         check_result_size((len(lengths), self.dim), 4)
         vectors = np.zeros((len(lengths), self.dim), dtype=np.float32)

@@ -224,6 +224,15 @@ def test_a_catalog_name_downloads_only_the_files_in_use(hub, root, released, sma
     assert sorted(name.partition("/")[2] for name in downloads(hub)) == sorted(used)
 
 
+def test_a_tokenizer_by_repository_is_that_of_the_variant(hub, released, small):  # noqa: F811
+    repo = catalog()["chatterbox"].weights.repo
+    hub.repos[repo] = files_of(released)
+    found = hub.run(BY_NAME, "load_tokenizer", repo, f"{repo}/t3_mtl23ls_v2.safetensors")
+    names = "chatterbox", MULTILINGUAL
+    assert json.loads(found) == [small(n).encode_padded("the cat").ids.tolist() for n in names]
+    assert not any(name.endswith(".safetensors") for name in downloads(hub))
+
+
 @pytest.mark.parametrize("name", WITH_STATES)
 def test_only_the_tensors_in_use_are_read(root, small, tmp_path, name):
     """Reading any of the others would be refused, since they are not floats."""
@@ -353,7 +362,7 @@ def test_remembered_tokens_outgrow_their_cache_among_threads(root, small, monkey
 
 
 @pytest.mark.parametrize("text", ["the cat", "", []])
-@pytest.mark.parametrize("method", ["condition"])
+@pytest.mark.parametrize("method", ["condition", "embed"])
 def test_supertonic_says_why_it_has_no_states(small, method, text):
     with pytest.raises(ValueError, match=r"ids only, by encode_padded: .* depends on the voice"):
         getattr(small("supertonic"), method)(text)

@@ -2,13 +2,15 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from conditioning.checkpoint.catalog import Files, Record, catalog, find_record
 from conditioning.checkpoint.folders import FileRef, LocalFolder, Subfolder
 from conditioning.checkpoint.hub import Repo
-from conditioning.errors import NotFoundError, near_matches, option
+from conditioning.checkpoint.weights import find_weights
+from conditioning.errors import FormatError, NotFoundError, near_matches, option
 
 Source = str | os.PathLike[str]
 _MODEL_SUFFIXES = (
@@ -88,9 +90,17 @@ def with_known_record(files: ModelFiles) -> ModelFiles:
         for record in catalog().values()
         if f"{record.weights.repo}/{record.weights.names[0]}/".startswith(source)
     }
+    if len(known) > 1:  # Variants share a repository, and `load` takes one of them.
+        with suppress(FormatError, OSError):
+            chosen = find_weights(files.weights)
+            known = {name: each for name, each in known.items() if each.weights.names[0] == chosen}
     if files.record or len(known) != 1:
         return files
-    return replace(files, record=known.popitem()[1])
+    record, folder = known.popitem()[1], files.tokenizer.folder
+    own = PurePosixPath(record.tokenizer.names[0]).name
+    return replace(
+        files, record=record, tokenizer=FileRef(folder, own if folder.has(own) else None)
+    )
 
 
 def _holds_model(path: Path) -> bool:

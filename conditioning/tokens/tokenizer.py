@@ -231,7 +231,7 @@ class Tokenizer:
             text = template.surround(self._normalizer(text))
         except TextError:  # A span that cannot be spelt out is for `encode` to refuse.
             text = template.surround(self._normalizer.unspelled(text))
-        count = len(engine.encode(text))
+        count = len(self._bodies.source.encode(text))
         if engine.drops_characters:
             count += sum(map(text.count, engine.dropped(text)))
         return count and count + template.overhead
