@@ -6,11 +6,10 @@
 (2, 16, 512)
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from conditioning.conditioner import Conditioner
-from conditioning.corpus.shard_file import Example
-from conditioning.corpus.shards import Shards, read_shards
 from conditioning.errors import DeviceError, FormatError, NotFoundError, TextError
 from conditioning.loading.api import load, load_tokenizer
 from conditioning.results import Chunk, Condition, Tokens
@@ -37,16 +36,24 @@ __all__ = [
     "spell_out",
 ]
 
+# Most programs use none of these, and need not wait for their modules.
+_IMPORTED_AT_USE = {
+    "Example": "corpus.shard_file",
+    "Shards": "corpus.shards",
+    "Splitter": "text.splitting.splitter",
+    "read_shards": "corpus.shards",
+}
+
 if TYPE_CHECKING:
+    from conditioning.corpus.shard_file import Example
+    from conditioning.corpus.shards import Shards, read_shards
     from conditioning.text.splitting.splitter import Splitter
 else:
 
     def __getattr__(name: str) -> Any:
-        if name != "Splitter":
+        if name not in _IMPORTED_AT_USE:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from conditioning.text.splitting.splitter import Splitter  # Its libraries load slowly.
-
-        return Splitter
+        return getattr(import_module(f"{__name__}.{_IMPORTED_AT_USE[name]}"), name)
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

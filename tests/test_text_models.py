@@ -364,7 +364,7 @@ def test_remembered_tokens_outgrow_their_cache_among_threads(root, small, monkey
 @pytest.mark.parametrize("text", ["the cat", "", []])
 @pytest.mark.parametrize("method", ["condition", "embed"])
 def test_supertonic_says_why_it_has_no_states(small, method, text):
-    with pytest.raises(ValueError, match=r"ids only, by encode_padded: .* depends on the voice"):
+    with pytest.raises(ValueError, match=r"ids only, by encode_padded.*: .* depends on the voice"):
         getattr(small("supertonic"), method)(text)
 
 

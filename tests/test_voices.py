@@ -110,6 +110,9 @@ def test_a_graph_without_those_tensors_gives_ids(command, tokenizers, tmp_path):
         model.condition("Hi.")
     arguments = ["--model", tmp_path, "--remainder", "--output", tmp_path / "x"]
     assert "ids only" in command("export", *arguments, fails=True)
+    (tmp_path / "texts.txt").write_text("Hi.")
+    corpus = ["--model", tmp_path, "--input", tmp_path / "texts.txt", "--output", tmp_path / "x"]
+    assert "--ids-only" in command("encode", *corpus, fails=True)
 
 
 def test_tokenizes_without_weights(tokenizers, tmp_path):
@@ -202,8 +205,18 @@ def test_a_very_long_clause_loses_no_word(tokenizers, family, word):
 
 
 @both
-def test_a_very_long_number_loses_no_digit(tokenizers, family):
-    assert tokenizers[family].normalize("7" * 90).count("ɛv") == 90
+@pytest.mark.parametrize(
+    ("text", "sound", "count"),
+    [
+        ("7" * 90, "ɛv", 90),
+        ("7" * 12 + "." + "7" * 20, "ɛv", 32),
+        ("7" * 12 + "." + "7" * 7, "ɛv", 19),
+        (".".join(["7" * 9] * 9), "ɛv", 81),
+        ("w" * 50, "bə", 50),
+    ],
+)
+def test_a_very_long_word_loses_nothing(tokenizers, family, text, sound, count):
+    assert tokenizers[family].normalize(text).count(sound) == count
 
 
 @given(first=st.text('aI.,?"— 1é\n', max_size=8), second=st.sampled_from(["x", "Go on.", ". a"]))

@@ -20,7 +20,7 @@ from conditioning.conditioner import Conditioner
 from conditioning.corpus.lines import STDIN
 from conditioning.corpus.rows import FORMATS, Corpus
 from conditioning.corpus.shard_file import STORES, save_tensors
-from conditioning.encoders.specs import TableSpec
+from conditioning.encoders.specs import IdsSpec, TableSpec
 from conditioning.loading.loader import find_tokenizer, open_model
 from conditioning.loading.model import tokenizer_identity
 from conditioning.loading.runners import PRECISIONS
@@ -88,6 +88,8 @@ def _open(args: Namespace) -> _Opened:
         tokenizer = find_tokenizer(recipe_of(args))
         return _Opened(tokenizer, tokenizer_identity(args.model, tokenizer))
     found, model = open_model(recipe_of(args))
+    if isinstance(found.spec, IdsSpec):
+        raise found.spec.refusal()
     identity = found.identity() if args.output else {}
     is_table = type(found.spec) is TableSpec  # One with layers may add a token's position.
     return _Opened(found.tokenizer, identity, model, is_table)

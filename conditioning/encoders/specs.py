@@ -19,7 +19,8 @@ Build = Callable[["Layers"], dict[str, str]]
 ROUNDING_ROWS = 1024
 
 
-@dataclass(frozen=True, kw_only=True)
+# Comparison and repr are left out: making them would be a twentieth of the time of an import.
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Spec:
     family: str
     label: str
@@ -39,7 +40,7 @@ class Spec:
         return None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class GraphSpec(Spec):
     """An encoder whose graph is built here, over the tensors of a checkpoint."""
 
@@ -55,7 +56,7 @@ class GraphSpec(Spec):
         object.__setattr__(self, "files", self.checkpoint.files)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TableSpec(GraphSpec):
     """A lookup table, which needs a graph only to be exported."""
 
@@ -71,7 +72,7 @@ class Linear(NamedTuple):
     bias: Tensor
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class LayeredTableSpec(TableSpec):
     """A table whose rows go through two layers with SiLU between, or get a learned position."""
 
@@ -82,14 +83,13 @@ class LayeredTableSpec(TableSpec):
         return None
 
 
-@dataclass(frozen=True)
-class Input:
+class Input(NamedTuple):
     name: str
     role: str
     dtype: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class OnnxSpec(Spec):
     """An encoder that comes as an ONNX file."""
 
@@ -104,21 +104,23 @@ class OnnxSpec(Spec):
         return any(each.role == "mask" for each in self.inputs)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class VoiceSpec(OnnxSpec):
     """The text encoders of a model that is one ONNX graph. `read` cuts them out."""
 
     remainder: Callable[[], "Graph"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class IdsSpec(Spec):
     """A model that gives ids only."""
 
     reason: str  # why it has no states
 
     def refusal(self) -> UnsupportedError:
-        return UnsupportedError(f"this model gives ids only, by encode_padded: {self.reason}")
+        return UnsupportedError(
+            f"this model gives ids only, by encode_padded or --ids-only: {self.reason}"
+        )
 
 
 def attention_limit(*stated: object) -> int:

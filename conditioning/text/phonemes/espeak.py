@@ -18,8 +18,12 @@ _LANGUAGE_FLAG = re.compile(r"\([^)]+\)")
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f]")
 # espeak-ng silently drops the end of a word of over 200 phonemes, and of a clause of over 1,000
 # phonemes or 300 words. These lengths, in characters, stay below that.
-_LONG_WORD = re.compile(r"(?P<digits>[0-9]{21,})|[A-ZА-Я]{20}(?=[A-ZА-Я]{4})|[A-ԯ]{60}(?=[A-ԯ])")
-_SAFE_WORD, _LONG_CLAUSE = 20, 550
+_LONG_WORD = re.compile(
+    r"(?P<number>[0-9](?:\.?[0-9]){19,})"
+    r"|(?i:[b-df-hj-np-tv-xz]){15}(?=[A-Za-z])"  # Such a word is spelt, letter by letter.
+    r"|[A-ZА-Я]{20}(?=[A-ZА-Я]{4})|[A-ԯ]{60}(?=[A-ԯ])"
+)
+_SAFE_WORD, _LONG_CLAUSE = 15, 550
 
 _lock = threading.Lock()
 _current: list[str] = []  # the voice that is set
@@ -94,7 +98,10 @@ def read(voice: str, text: str, *, glides: bool = False) -> list[Clause]:
 
 
 def _spaced(word: re.Match[str]) -> str:
-    return " ".join(word[0]) if word["digits"] else f"{word[0]} "
+    if not word["number"]:
+        return f"{word[0]} "
+    # An integer part of a usual size keeps its reading. The digits after it are said one by one.
+    return " ".join(re.findall(r"^[0-9]{1,12}\.[0-9]|\.?[0-9]", word[0]))
 
 
 def _read_whole(text: str, glides: bool) -> list[Clause]:
