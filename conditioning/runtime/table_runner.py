@@ -17,6 +17,8 @@ from conditioning.runtime.runner import Runner
 # A table up to this many values is held as float32. A larger one is read where it lies.
 _HELD_VALUES = 1 << 24
 _PIECE_VALUES = 1 << 20
+# Up to here, starting a thread takes longer than it saves.
+_ONE_THREAD_VALUES = 1 << 22
 
 
 class TableRunner(Runner):
@@ -61,7 +63,7 @@ class TableRunner(Runner):
                 ids = np.full(len(real), self._pad_row)
                 ids[real] = rows.ids
         is_plain_copy = slots is None and table.dtype == np.float32
-        if is_plain_copy and len(ids) * self.dim <= _PIECE_VALUES:
+        if is_plain_copy and len(ids) * self.dim <= _ONE_THREAD_VALUES:
             return table.take(ids, axis=0).reshape(shape)
         states = self._memory.empty(shape) if slots is None else np.zeros(shape, dtype=np.float32)
         flat = states.reshape(-1, self.dim)
