@@ -78,7 +78,7 @@ def test_one_of_several(command, folders, file):
         ('kind = "lower"', 'kind = "substitute", pattern = "(", replacement = ""', "missing"),
         ('"accents", ', '"accent", ', "the step 'accent' is not under"),
         ("max_tokens", "max_token", "no key 'max_token'; did you mean 'max_tokens'"),
-        ("= 20", '= "20"', "max_tokens must be a"),
+        ("= 20", '= "20"', "max_tokens must be of the type int"),
         ('["en", "de"]', '"en"', "list of strings"),
         ("{text}", "{txt}", "template must have {text} once"),
         ("[[rules]]", "[rules]", r"no \[\[rules\]\] record"),

@@ -83,7 +83,7 @@ def _check_layout(file: Mapping[str, Any]) -> None:
             kind = list if isinstance(defaults[key], tuple) else type(defaults[key])
             if type(value) is not kind or (kind is list and {*map(type, value)} - {str}):
                 wanted = "list of strings" if kind is list else kind.__name__
-                raise TypeError(f"{key} must be a {wanted}, not {value!r}")
+                raise TypeError(f"{key} must be of the type {wanted}, not {value!r}")
         if missing := set(record.get("steps", ())) - set(file.get("steps", ())):
             raise ValueError(f"the step {min(missing)!r} is not under [steps]")
 
