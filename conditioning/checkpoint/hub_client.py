@@ -7,13 +7,12 @@ call of it sends a telemetry request.
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from huggingface_hub import constants
 
 from conditioning.errors import NotFoundError, option
 
-_Answer = TypeVar("_Answer")
 _PAUSES = (0.5, 1.5)
 # A try that took longer than this has had the retries of the hub's own client.
 _PATIENCE_SECONDS = 15
@@ -52,7 +51,9 @@ def download(repo: str, commit: str, name: str) -> Path:
     return Path(_request(lambda: hf_hub_download(repo, name, revision=commit), repo, commit, name))
 
 
-def _request(call: Callable[[], _Answer], repo: str, revision: str, name: str = "") -> _Answer:
+def _request[Answer](
+    call: Callable[[], Answer], repo: str, revision: str, name: str = ""
+) -> Answer:
     deadline, pauses = time.monotonic() + _PATIENCE_SECONDS, list(_PAUSES)
     while True:
         try:

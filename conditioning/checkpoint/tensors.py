@@ -70,7 +70,7 @@ def read_header(file: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
         raise FormatError(
             f"{file} is truncated or is not a safetensors file ({error}); download it again"
         ) from None
-    with file.open("rb") as stream:
+    with file.open("rb", buffering=0) as stream:  # A buffer would read 128 KiB of tensors.
         length = int.from_bytes(stream.read(8), "little")
         header = json.loads(stream.read(length))
     metadata = header.pop("__metadata__", None) or {}

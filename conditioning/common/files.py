@@ -23,7 +23,7 @@ def refuse_placeholder(start: bytes, label: object) -> None:
 
 
 def check_file(path: Path) -> Path:
-    with path.open("rb") as file:
+    with path.open("rb", buffering=0) as file:
         refuse_placeholder(file.read(64), path)
     return path
 

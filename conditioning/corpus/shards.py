@@ -27,7 +27,7 @@ class _Padding(NamedTuple):
 
     def pad(self, rows: Sequence[NDArray[Any]]) -> Batch:
         lengths = np.array([len(row) for row in rows], dtype=np.int64)
-        mask = mask_of(lengths, max(self.width or 0, lengths.max(initial=0)))
+        mask = mask_of(lengths, max(self.width or 0, int(lengths.max(initial=0))))
         padded = np.empty((*mask.shape, *self.value.shape), self.value.dtype)
         for target, row in zip(padded, rows, strict=True):
             target[: len(row)] = row

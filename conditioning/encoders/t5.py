@@ -73,4 +73,4 @@ def _bias_by_distance(net: Layers, config: Config) -> np.ndarray:
     # Distances such as 16 fall exactly on an edge, and belong to the bucket above it.
     far = np.minimum(near + (share * (half - near) + 1e-9).astype(int), half - 1)
     bucket = np.where(distance < near, distance, far) + half * (signed > 0)
-    return np.transpose(table[bucket])
+    return np.asarray(table[bucket]).T

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -11,7 +11,6 @@ from conditioning.checkpoint.tensors import Tensor
 from conditioning.graph.schema import proto
 
 Value = str
-Made = TypeVar("Made")
 Weight = Tensor | np.ndarray
 Attribute = int | float | Sequence[int]
 
@@ -57,7 +56,7 @@ class Graph:
         self._numbers = count()
         self._made: dict[Hashable, Any] = {}
 
-    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+    def once[Made](self, key: Hashable, make: Callable[[], Made]) -> Made:
         """Add nodes that several layers share, the first time that they are asked for."""
         if key not in self._made:
             self._made[key] = make()

@@ -102,7 +102,7 @@ class SymbolEngine(Engine):
         return table
 
     def drops_any(self, texts: list[str]) -> bool:
-        return self._single_ids(texts).min(initial=0) < 0 and super().drops_any(texts)
+        return int(self._single_ids(texts).min(initial=0)) < 0 and super().drops_any(texts)
 
     def dropped(self, text: str) -> list[str]:
         if self.characters.issuperset(text):

@@ -1,15 +1,14 @@
 """The decorator for Numba functions."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 _CACHED: list[Any] = []
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Without the GIL, so plain threads run it in parallel: Numba's own do not survive a fork."""
     try:
         _CACHED.append(numba.njit(nogil=True, cache=True)(function))

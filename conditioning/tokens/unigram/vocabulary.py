@@ -67,7 +67,7 @@ def _from_model_proto(content: bytes) -> UnigramVocabulary | None:
     return UnigramVocabulary(
         pieces=normal | dict.fromkeys(by_kind[kinds.USER_DEFINED], DEFER),
         scores=scores,
-        unknown_score=scores[list(normal.values())].min() - _UNKNOWN_PENALTY,
+        unknown_score=float(scores[list(normal.values())].min() - _UNKNOWN_PENALTY),
         byte_ids=_byte_ids(by_kind[kinds.BYTE]) if trainer.byte_fallback else [],
         prefix="always" if normalizer.add_dummy_prefix else "never",
         split_words=False,
