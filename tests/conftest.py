@@ -6,6 +6,7 @@ from pathlib import Path
 import fixtures
 import ml_dtypes
 import pytest
+from huggingface_hub import constants
 from hypothesis import HealthCheck, settings
 
 import conditioning
@@ -13,6 +14,11 @@ from conditioning.cli.main import main
 from conditioning.runtime.devices import Device
 from conditioning.runtime.ort import ort
 from conditioning.runtime.probe import cuda_problem
+
+# The peers download too, and their client overflows on a huge time-out.
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", "0")) > 3600:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = "3600"
+    constants.HF_HUB_ETAG_TIMEOUT = 3600
 
 settings.register_profile(
     "quick",

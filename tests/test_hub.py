@@ -259,3 +259,9 @@ conditioning.load(sys.argv[1])
 """
     environment = {key: value for key, value in os.environ.items() if not key.startswith("ORT_")}
     assert run_python(code, folders / "t5", env=environment) == "1\n"
+
+
+def test_a_time_out_of_never(hub, folders):
+    hub.repos["org/model"] = files_of(folders / "t5")
+    never = dict.fromkeys(("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"), "1500000000")
+    assert hub.load("org/model", **never) == "32\n"

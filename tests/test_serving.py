@@ -70,6 +70,7 @@ def test_a_tables_result_is_reused_only_once_nothing_refers_to_it(model):
     del view
     third = pocket.condition(["the ferry"] * 100, 2000).states
     assert third.ctypes.data == address != second.ctypes.data
+    assert not third.base.flags.owndata  # The C library may give the same address by chance.
     assert np.array_equal(third, second)
 
 

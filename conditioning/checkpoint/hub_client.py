@@ -16,6 +16,8 @@ from conditioning.errors import NotFoundError, option
 _PAUSES = (0.5, 1.5)
 # A try that took longer than this has had the retries of the hub's own client.
 _PATIENCE_SECONDS = 15
+# A time-out that is set to "never" as a huge number overflows where the client connects.
+_LONGEST_TIMEOUT = 24 * 3600
 
 
 class UnreachableError(NotFoundError):
@@ -26,8 +28,10 @@ def ask_listing(repo: str, revision: str) -> tuple[str, list[str]]:
     """The revision's commit and its files."""
     from huggingface_hub import model_info
 
-    timeout = constants.HF_HUB_ETAG_TIMEOUT
-    info = _request(lambda: model_info(repo, revision=revision, timeout=timeout), repo, revision)
+    def ask() -> Any:
+        return model_info(repo, revision=revision, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+
+    info = _request(ask, repo, revision)
     return str(info.sha), sorted(file.rfilename for file in info.siblings or ())
 
 
@@ -54,6 +58,9 @@ def download(repo: str, commit: str, name: str) -> Path:
 def _request[Answer](
     call: Callable[[], Answer], repo: str, revision: str, name: str = ""
 ) -> Answer:
+    # A download takes its time-outs from these, whatever it is passed.
+    for setting in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+        setattr(constants, setting, min(getattr(constants, setting), _LONGEST_TIMEOUT))
     deadline, pauses = time.monotonic() + _PATIENCE_SECONDS, list(_PAUSES)
     while True:
         try:

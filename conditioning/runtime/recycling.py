@@ -2,6 +2,7 @@
 
 import math
 import mmap
+import sys
 import weakref
 from collections import deque
 from contextlib import suppress
@@ -12,6 +13,8 @@ from conditioning.results import Floats
 
 # In bytes. The C library reuses smaller blocks by itself, and a larger one is not worth keeping.
 _SIZES = range(16 << 20, 1 << 30)
+# Builds of Python against old headers, such as conda-forge's, lack the name of this Linux call.
+_MADV_FREE = getattr(mmap, "MADV_FREE", 8 if sys.platform == "linux" else 0)
 
 
 class Recycler:
@@ -22,7 +25,7 @@ class Recycler:
 
     def empty(self, shape: tuple[int, ...]) -> Floats:
         count = math.prod(shape)
-        if 4 * count not in _SIZES or not hasattr(mmap, "MADV_FREE"):
+        if 4 * count not in _SIZES or not _MADV_FREE:
             return np.empty(shape, dtype=np.float32)
         try:
             block = self._block(4 * count)
@@ -50,5 +53,5 @@ class Recycler:
 def _keep(recycler: weakref.ref[Recycler], block: mmap.mmap) -> None:
     if alive := recycler():
         with suppress(OSError):
-            block.madvise(mmap.MADV_FREE)
+            block.madvise(_MADV_FREE)
             alive._spare.append(block)
