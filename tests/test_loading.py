@@ -66,6 +66,7 @@ def test_a_tokenizer_that_does_not_fit(folders, family):
         ({"text_layers": 1}, "calls for 1 layers"),
         ({"text_dim": None}, "has no text_dim"),
         ({"text_encoder_type": "lstm"}, "lstm"),
+        ({"text_special_tokens": ["<soft>"]}, "Irodori-TTS v5, which is not supported"),
     ],
 )
 def test_a_config_that_does_not_fit(tmp_path, spec, overrides, message):

@@ -48,6 +48,8 @@ def _read_config(checkpoint: Checkpoint) -> Config:
 
 def read_spec(checkpoint: Checkpoint) -> GraphSpec:
     config = _read_config(checkpoint)
+    if "text_special_tokens" in config:  # It has other rules, more tokens and a second backbone.
+        raise FormatError(f"{checkpoint.label} is Irodori-TTS v5, which is not supported")
     sides = ["text", "caption"] if config.flag("use_caption_condition", False) else ["text"]
     builds: dict[str, Build]
     match config.text("text_encoder_type"):

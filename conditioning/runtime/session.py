@@ -5,7 +5,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -56,8 +56,11 @@ class OnDevice:
     device: Device
 
     def __del__(self) -> None:
-        with suppress(Exception), self.device.current():
-            self.__dict__.clear()
+        try:
+            with self.device.current():
+                self.__dict__.clear()
+        except Exception:  # Not `suppress`: as the interpreter ends, this module's names are gone.
+            pass
 
 
 class OpenGraph(OnDevice):

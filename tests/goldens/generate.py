@@ -3,21 +3,17 @@
 In tests/, with the package that NAME needs (transformers, pocket-tts, qwen-tts, chatterbox-tts or
 supertonic) and PyTorch installed: `python -m goldens.generate NAME...`.
 
-Irodori-TTS is no package, so `irodori-v1` and `irodori-v3` are not made here. Their files name
-the commit and the calls that computed them.
+Irodori-TTS is no package, so its goldens are not made here. Their files name the commit and the
+calls that computed them.
 """
 
-import json
 import sys
 import tempfile
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-import torch
-from safetensors import safe_open
 from safetensors.torch import load_file
-from torch.nn import functional
 
 from goldens import text_models
 from goldens.cases import Case, write_cases
@@ -30,9 +26,6 @@ ENGLISH = [
     "Was it morning already? Nobody in the kitchen knew. " * 4 + "A calm, low voice reads on,",
 ]
 POCKET = [*ENGLISH[:2], " it’s “fine”!,\nZoë said;", "朝 (so low)"]
-# Irodori's rules leave these as they are.
-JAPANESE = ["あ", "こんにちは、猫です。", "朝から雨が降っていた。今日はいい天気ですね。the cat"]
-CAPTIONS = ["落ち着いた声。", "A calm, low voice."]
 # Between them, these meet every step of Chatterbox's rules and of Supertonic's.
 MARKED = [
     *ENGLISH[:2],
@@ -78,30 +71,6 @@ def pretrained(folder):
     return f"{_versions('transformers')}: PreTrainedTokenizerFast and {kind.__name__}", cases
 
 
-def irodori_v4(folder):
-    import transformers
-
-    weights = load_file(folder / "model.safetensors")
-    with safe_open(folder / "model.safetensors", "pt") as file:
-        backbone = _backbone(json.loads(file.metadata()["text_encoder_config_json"]))
-    backbone.load_state_dict(_under("pretrained_text_backbone.backbone.", weights))
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder / "tokenizer")
-    cases = []
-    for side, texts in (("text", JAPANESE), ("caption", CAPTIONS)):
-        for text in texts:
-            pieces = tokenizer.encode(text, add_special_tokens=False)
-            ids = torch.tensor([[tokenizer.bos_token_id, *pieces]])
-            hidden = backbone(input_ids=ids).last_hidden_state
-            projected = _project(hidden, _under(f"{side}_encoder.", weights))
-            cases.append(_case(side, text, ids, _rms(projected, weights[f"{side}_norm.weight"])))
-    source = (
-        f"{_versions('transformers')}: AutoTokenizer and {type(backbone).__name__}. The projector "
-        "and the last norm are not upstream's code: generate.py rewrites them in PyTorch from "
-        "PretrainedConditionProjector, in a copy of Irodori-TTS v4's model.py of unknown commit"
-    )
-    return source, cases
-
-
 def text_model(name, package, calls, more_texts, folder):
     sides = getattr(text_models, name.replace("-", "_"))(folder)
     cases = [
@@ -110,35 +79,6 @@ def text_model(name, package, calls, more_texts, folder):
         for text in [*MARKED, *more_texts]
     ]
     return f"{_versions(package)}: {calls}", cases
-
-
-def _backbone(settings):
-    import transformers
-    from transformers.models.t5gemma2.modeling_t5gemma2 import T5Gemma2TextEncoder
-
-    if settings["model_type"] == "modernbert":
-        return transformers.ModernBertModel(transformers.AutoConfig.for_model(**settings)).eval()
-    encoder = settings["encoder"]
-    # The config of a whole T5Gemma 2 would hand this rate down.
-    config = transformers.T5Gemma2TextConfig(**encoder["text_config"], dropout_rate=0.0)
-    return T5Gemma2TextEncoder(config, encoder["eoi_token_index"]).eval()
-
-
-def _project(hidden, weights):
-    """A rewrite of Irodori-TTS v4's `PretrainedConditionProjector`."""
-
-    def linear(x, name):
-        return functional.linear(x, weights[f"{name}.weight"], weights[f"{name}.bias"])
-
-    projected = linear(hidden, "projector")
-    if "residual_norm.weight" not in weights:
-        return projected
-    inner = linear(_rms(hidden, weights["residual_norm.weight"]), "residual_up")
-    return projected + linear(functional.silu(inner), "residual_down")
-
-
-def _rms(x, weight):
-    return functional.rms_norm(x, weight.shape, weight, eps=1e-5)
 
 
 def _under(prefix, weights):
@@ -166,9 +106,6 @@ GENERATORS = {
     **{name: partial(text_model, name, *how) for name, how in _TEXT_MODELS.items()},
     "pocket": pocket,
     "pocket-low-rank": pocket,
-    "irodori-v4-modernbert": irodori_v4,
-    "irodori-v4-linear": irodori_v4,
-    "irodori-v4-t5gemma2": irodori_v4,
     "modernbert": pretrained,
     "t5-gated": pretrained,
     "t5-relu": pretrained,
