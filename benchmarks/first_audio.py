@@ -71,7 +71,7 @@ def ours():
 def serve_peer(file):
     """Answers each line of deltas on standard input with a line of times."""
     from pipecat.utils.text.simple_text_aggregator import SimpleTextAggregator
-    from piper import PiperVoice
+    from piper_tts import PiperVoice
 
     voice = PiperVoice.load(file)
 
